@@ -1,0 +1,1 @@
+"""Sound in: files, channels, resampling and windows."""

@@ -1,0 +1,24 @@
+"""Windows of sound at one layout: what the simulator makes, records store and models hear."""
+
+import dataclasses
+
+from tfssl.conventions import Floats
+from tfssl.geometry.layout import Layout
+
+
+@dataclasses.dataclass(frozen=True)
+class Clips:
+    """Windows heard at one layout.
+
+    Attributes:
+        audio: [window, mic, sample] at the working rate, with the arrays' microphones in the layout's order.
+        sources: For each window, its sources [source, 3] in the room frame; None if unlabelled. An unknown height is
+            NaN. A source known only by its direction lies 1 m from the array.
+    """
+
+    layout: Layout
+    audio: Floats
+    sources: list[Floats] | None = None
+
+    def __len__(self) -> int:
+        return len(self.audio)

@@ -1,0 +1,61 @@
+"""Finding sound files, and opening one so that every way of being unreadable names it."""
+
+import contextlib
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import soundfile
+
+from tfssl.errors import InputError
+
+MAX_SAMPLE_RATE = 384_000
+MIN_SAMPLE_RATE = 4_000
+
+# libsndfile reads a cut-off WAV or AIFF without complaint, and owns up only in its log.
+_SHORTFALL = re.compile(r"^\s*(?:data|SSND)\s*: (\d+) \(should be (\d+)\)", re.MULTILINE)
+# Recorders that write to a pipe cannot know the length, and put 2 GB or 4 GB in its place.
+_UNKNOWN_LENGTHS = (range(0x7FFF0000, 0x80000001), range(0xFFFF0000, 0x100000000))
+
+_SUFFIXES = {f".{name.lower()}" for name in soundfile.available_formats()} - {".raw"} | {".opus", ".aif"}
+
+
+def sound_files(folder: Path) -> list[Path]:
+    """The sound files in a folder and below it."""
+    paths = [path for path in folder.rglob("*") if path.suffix.lower() in _SUFFIXES and not path.name.startswith(".")]
+    if not paths:
+        raise InputError(f"{folder} holds no sound files. Give a folder of WAV, FLAC, Ogg or MP3 files.")
+    return sorted(paths)
+
+
+@contextlib.contextmanager
+def open_sound(path: Path) -> Iterator[soundfile.SoundFile]:
+    if not path.is_file():
+        raise InputError(f"{path} is not a file. Check the path.")
+    try:
+        with soundfile.SoundFile(path) as file:
+            _check_whole(path, file)
+            check_sample_rate(file.samplerate, str(path))
+            yield file
+    except soundfile.LibsndfileError as error:
+        raise InputError(
+            f"{path} cannot be read as sound: {error.error_string.rstrip('.')}. "
+            "It may be damaged, cut short or of another kind; WAV and FLAC work."
+        ) from error
+
+
+def check_sample_rate(rate: float, name: str) -> None:
+    if not MIN_SAMPLE_RATE <= rate <= MAX_SAMPLE_RATE:
+        raise InputError(f"{name} has a sample rate of {rate} Hz; {MIN_SAMPLE_RATE} to {MAX_SAMPLE_RATE} Hz work.")
+
+
+def _check_whole(path: Path, file: soundfile.SoundFile) -> None:
+    if shortfall := _SHORTFALL.search(file.extra_info):
+        promised, present = map(int, shortfall.groups())
+        if present < promised and not any(promised in lengths for lengths in _UNKNOWN_LENGTHS):
+            raise InputError(
+                f"{path} is cut short: it holds {present} of the {promised} bytes of sound that its header promises. "
+                "Copy it again, or rewrite its header with `sox --ignore-length`."
+            )
+    if not file.frames:
+        raise InputError(f"{path} holds no sound.")

@@ -1,0 +1,1 @@
+"""Where things are: arrays, areas, layouts, device presets and grids."""

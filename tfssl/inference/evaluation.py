@@ -1,0 +1,33 @@
+"""Scoring any model on labelled clips."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from tfssl.audio.clips import Clips
+from tfssl.errors import InputError
+from tfssl.inference.loading import Model
+from tfssl.scoring.labels import true_places
+from tfssl.scoring.metrics import THRESHOLDS, ScoreCurve
+
+
+def evaluate(model: Model, clips: Iterable[Clips], *, radius_m: float = 0.5, radius_deg: float = 10) -> dict[str, Any]:
+    """F1, precision, recall and RMSE at the model's own threshold and, under "best", at the best for these clips."""
+    detector = curve = None
+    for run in clips:
+        if run.sources is None:
+            raise InputError("scores need labels.")
+        if detector is None or detector.layout != run.layout:
+            detector = model(run.layout)
+        if curve is None:
+            curve = ScoreCurve(radius_m if run.layout.area else radius_deg, np.union1d(THRESHOLDS, detector.threshold))
+        curve.add(detector.detect(run.audio), [true_places(sources, run.layout) for sources in run.sources])
+    if detector is None or curve is None:
+        raise InputError("there are no windows to score.")
+
+    def at(threshold: float) -> dict[str, float | None]:
+        return curve.at(threshold).summary() | {"threshold": threshold}
+
+    setting = {"windows": curve.windows, "radius": curve.radius, "unit": "m" if detector.layout.area else "degrees"}
+    return setting | at(detector.threshold) | {"best": at(curve.best_threshold)}

@@ -1,0 +1,31 @@
+"""From a model's name to detectors."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+
+from tfssl.audio.recording import PathLike
+from tfssl.geometry.layout import Layout
+from tfssl.models.classical import THRESHOLDS, ClassicalDetector
+from tfssl.models.detector import Detector
+from tfssl.models.locations import model_file
+
+Model = Callable[[Layout], Detector]
+"""Anything that can be made ready for a layout."""
+
+
+def load_model(name: PathLike | None) -> Model:
+    """A baseline ("srp" or "music"), a run folder or its model file; by default, the shipped model."""
+    if isinstance(name, str) and name.lower() in THRESHOLDS:
+        return functools.partial(ClassicalDetector, method=name.lower())
+    path = model_file(name)
+    return _load_network(path.resolve(), path.stat().st_mtime_ns)
+
+
+@functools.lru_cache(maxsize=4)
+def _load_network(path: Path, modified_ns: int) -> Model:
+    """Keeps recent networks, whose traced graphs then serve every layout; a file that has changed is read anew."""
+    from tfssl.models.network import Network
+    from tfssl.models.saving import load_network
+
+    return Network(load_network(path), str(path))

@@ -1,0 +1,1 @@
+"""Keras layers that are particular to locating sound."""

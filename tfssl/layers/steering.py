@@ -1,0 +1,69 @@
+"""Steering: how well the phase differences between microphones fit a plane wave from each direction.
+
+This is where geometry enters the steered encoder. It has no weights, so what is learned around it carries over to any
+array.
+"""
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from tfssl.conventions import SPEED_OF_SOUND, Floats
+
+AZIMUTHS = np.radians(np.arange(0, 360, 5)).astype(np.float32)
+# A flat array cannot tell up from down, so unequal steps give it three elevations in place of two.
+ELEVATIONS = np.radians([0, -22, 38]).astype(np.float32)
+
+_FINE_STEPS = 8
+_DIRECTIONS = np.stack(
+    np.broadcast_arrays(
+        np.cos(ELEVATIONS)[:, None] * np.cos(AZIMUTHS),
+        np.cos(ELEVATIONS)[:, None] * np.sin(AZIMUTHS),
+        np.sin(ELEVATIONS)[:, None],
+    )
+).reshape(3, -1)
+
+
+def wrap(angles: tf.Tensor) -> tf.Tensor:
+    """Angles as their equals from -pi to pi."""
+    return angles - 2 * np.pi * tf.round(angles / (2 * np.pi))
+
+
+def pairs(values: tf.Tensor, axis: int) -> tuple[tf.Tensor, tf.Tensor]:
+    """The first and the second members of every pair along the microphone axis."""
+    mics = keras.ops.shape(values)[axis]
+    pair = tf.range(mics * (mics - 1) // 2)
+    first = pair % mics
+    return tf.gather(values, first, axis=axis), tf.gather(values, (first + pair // mics + 1) % mics, axis=axis)
+
+
+def steering_table(mics: tf.Tensor, hertz: Floats) -> tf.Tensor:
+    """The cross-spectra of plane waves at microphones [array, mic, 3], for evenly spaced frequencies.
+
+    Returns:
+        [array, bin, 2 x pair, elevation x azimuth], real parts ahead of imaginary ones.
+    """
+    first, second = pairs(mics, 1)
+    turns = 2 * np.pi / SPEED_OF_SOUND * tf.matmul(first - second, _DIRECTIONS)[:, None, None, None]
+    # Each frequency is a coarse step plus a fine one, and adding angles is far cheaper than taking cosines.
+    steps = hertz.reshape(-1, _FINE_STEPS)[..., None, None, None]
+    coarse = turns * steps[:, :1]
+    fine = turns * (steps[:1] - hertz[0]) - np.float32([0, np.pi / 2])[:, None, None]
+    table = tf.cos(coarse) * tf.cos(fine) - tf.sin(coarse) * tf.sin(fine)
+    return tf.reshape(table, (keras.ops.shape(mics)[0], len(hertz), -1, _DIRECTIONS.shape[1]))
+
+
+def steer(cross_spectra: tf.Tensor, mics: tf.Tensor, hertz: Floats) -> tf.Tensor:
+    """Matches cross-spectra [array, bin, item, 2 x pair] with plane waves: [array, bin, item, elevation x azimuth]."""
+    return tf.matmul(cross_spectra, steering_table(mics, hertz))
+
+
+def spreads(mics: tf.Tensor, mask: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """How wide arrays [..., mic, 3] with masks [..., mic] look from each azimuth [..., azimuth], and how tall [...].
+
+    Both are root mean squares about the centre, in metres. Width is what resolves a bearing.
+    """
+    shares = mask[..., None] / tf.maximum(tf.reduce_sum(mask, axis=-1), 1)[..., None, None]
+    across = mics[..., 1:2] * np.cos(AZIMUTHS) - mics[..., 0:1] * np.sin(AZIMUTHS)
+    width = tf.sqrt(tf.reduce_sum(shares * across**2, axis=-2) + 1e-5)
+    return width, tf.sqrt(tf.reduce_sum(shares * mics[..., 2:] ** 2, axis=(-2, -1)) + 1e-5)

@@ -1,0 +1,109 @@
+"""Le Moing's encoder and decoder, which learn one layout's geometry from its examples.
+
+The paper gives no STFT, widths or heatmap size; these are tfssl's own, sized for a CPU.
+"""
+
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from tfssl.layers.pointwise import Pointwise
+from tfssl.layers.stft import Stft
+
+_BANDS = 14
+
+
+@keras.saving.register_keras_serializable("tfssl")
+class LearnedEncoder(keras.layers.Layer):
+    """An encoder with its own weights for each array; gives "features" [layout, array, window, width].
+
+    `inputs` is "phases", the phase differences of neighbouring microphones with each bin's loudness, or "raw", the
+    paper's real and imaginary parts.
+    """
+
+    def __init__(self, mic_counts: list[int], width: int = 128, inputs: str = "phases", **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.mic_counts, self.inputs = list(mic_counts), inputs
+        self.stft = Stft(size=256, hop=256, first_bin=2, stop_bin=114)
+        # The same phase means another direction at another frequency, so bands share no weights.
+        self.band_layers = [BandDense(width // 4) for _ in mic_counts]
+        self.summaries = [
+            keras.Sequential([Pointwise(2 * width, "relu"), Pointwise(width, "relu")]) for _ in mic_counts
+        ]
+
+    def call(self, batch: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
+        layouts, windows = keras.ops.shape(batch["spectra"])[:2]
+        frames, codes = self.stft.frames, []
+        for index, count in enumerate(self.mic_counts):
+            spectra = tf.reshape(batch["spectra"][:, :, index, :count], (-1, count, frames, 2, len(self.stft.bins)))
+            planes = self._planes(spectra[..., 0, :], spectra[..., 1, :])
+            channels, band_bins = planes.shape[1], planes.shape[-1] // _BANDS
+            bands = tf.transpose(tf.reshape(planes, (-1, channels, frames, _BANDS, band_bins)), (3, 0, 2, 1, 4))
+            heard = self.band_layers[index](tf.reshape(bands, (_BANDS, -1, channels * band_bins)))
+            heard = tf.reduce_mean(tf.reshape(heard, (_BANDS, -1, frames, heard.shape[-1])), axis=2)
+            heard = tf.reshape(tf.transpose(heard, (1, 0, 2)), (layouts, windows, _BANDS * heard.shape[-1]))
+            codes.append(self.summaries[index](heard))
+        return {"features": tf.stack(codes, axis=1)}
+
+    def _planes(self, real: tf.Tensor, imag: tf.Tensor) -> tf.Tensor:
+        """Spectra [window, mic, frame, bin] as input planes [window, plane, frame, bin], whatever the array's gain."""
+        scale = tf.math.rsqrt(tf.reduce_mean(real**2 + imag**2, axis=(1, 2, 3), keepdims=True) + 1e-24)
+        real, imag = real * scale, imag * scale
+        if self.inputs == "raw":
+            return tf.concat([real, imag], axis=1)
+        power = real**2 + imag**2 + 1e-9
+        real, imag = real * tf.math.rsqrt(power), imag * tf.math.rsqrt(power)
+        next_real, next_imag = (tf.concat([part[:, 1:], part[:, :1]], axis=1) for part in (real, imag))
+        loudness = tf.math.log(tf.reduce_mean(power, axis=1, keepdims=True)) / 6 + 0.5
+        return tf.concat([real * next_real + imag * next_imag, imag * next_real - real * next_imag, loudness], axis=1)
+
+
+@keras.saving.register_keras_serializable("tfssl")
+class BandDense(keras.layers.Layer):
+    """A dense layer with a ReLU for each band of [band, item, feature]."""
+
+    def __init__(self, units: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.units = units
+
+    def build(self, shape: tuple[int, ...]) -> None:
+        initializer = keras.initializers.RandomNormal(stddev=(2 / shape[-1]) ** 0.5)
+        self.kernel = self.add_weight((shape[0], shape[-1], self.units), initializer, name="kernel")
+        self.bias = self.add_weight((shape[0], 1, self.units), "zeros", name="bias")
+
+    def call(self, bands: tf.Tensor) -> tf.Tensor:
+        return tf.nn.relu(tf.matmul(bands, self.kernel) + self.bias)
+
+
+@keras.saving.register_keras_serializable("tfssl")
+class Decoder(keras.layers.Layer):
+    """Codes [item, feature] to maps [item, 32, 32, channel]: a dense layer, then a sub-pixel convolution."""
+
+    def __init__(self, width: int, channels: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.channels = channels
+        self.coarse = keras.Sequential([Pointwise(2 * width, "relu"), Pointwise(8 * 8 * 16, "relu")])
+        self.mix = keras.layers.Conv2D(32, 3, padding="same", activation="relu")
+        self.fine = Pointwise(4 * 4 * channels)
+
+    def call(self, codes: tf.Tensor) -> tf.Tensor:
+        return tf.nn.depth_to_space(self.fine(self.mix(tf.reshape(self.coarse(codes), (-1, 8, 8, 16)))), 4)
+
+
+@keras.saving.register_keras_serializable("tfssl")
+class MergedFusion(keras.layers.Layer):
+    """The arrays' features side by side, decoded together: the paper's model for one fixed layout."""
+
+    def __init__(self, array_count: int, width: int = 128, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.array_count = array_count
+        self.decoder = Decoder(width, channels=1)
+
+    def call(self, encoded: dict[str, tf.Tensor], poses: tf.Tensor, cells: tf.Tensor) -> tf.Tensor:
+        """Logits [layout, window, 32, 32]. The layout is in the weights, so poses and cells go unused."""
+        layouts, _, windows, width = keras.ops.shape(encoded["features"])
+        merged = tf.reshape(tf.transpose(encoded["features"], (0, 2, 1, 3)), (-1, self.array_count * width))
+        maps = self.decoder(merged)
+        # Nearly every cell is empty, and starting there saves the first few hundred steps.
+        return tf.reshape(maps, (layouts, windows, *maps.shape[1:3])) - 4

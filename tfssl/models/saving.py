@@ -1,0 +1,32 @@
+"""Heatmap models to and from `.keras` files."""
+
+import zipfile
+from pathlib import Path
+
+import keras
+
+# Importing a layer's module registers it with Keras.
+import tfssl.models.learned
+import tfssl.models.steered.fusion
+import tfssl.models.steered.model  # noqa: F401
+from tfssl import files
+from tfssl.errors import InputError
+from tfssl.models.heatmap import HeatmapModel
+
+
+def save_network(model: HeatmapModel, path: Path) -> None:
+    with files.atomic(path) as scratch:
+        model.save(scratch)
+
+
+def load_network(path: Path) -> HeatmapModel:
+    """Loads in Keras' safe mode, which runs no code from the file."""
+    if path.suffix != ".keras" or not zipfile.is_zipfile(path):
+        raise InputError(f"{path} is not a whole .keras file. Copy it again, or give a run folder, srp or music.")
+    try:
+        model = keras.saving.load_model(path, compile=False, safe_mode=True)
+    except (zipfile.BadZipFile, OSError, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path} cannot be loaded: {str(error).splitlines()[0]}") from error
+    if not isinstance(model, HeatmapModel):
+        raise InputError(f"{path} is a Keras model, but not one that tfssl trained.")
+    return model

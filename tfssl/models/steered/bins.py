@@ -1,0 +1,106 @@
+"""What each time-frequency bin says about its own worth, whatever the array's geometry."""
+
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from tfssl.layers.steering import pairs
+
+# A microphone this far below its array's loudest, in power, is taken to be dead.
+_DEAD_BELOW = 1e-3
+
+
+class Bins(NamedTuple):
+    """One STFT, stripped of level.
+
+    Attributes:
+        real, imag: Unit phasors [array, window, mic, frame, bin]; zero at dead microphones.
+        cues: [array, window, frame, bin, cue].
+        live_mics: [array, window], how many microphones work.
+    """
+
+    real: tf.Tensor
+    imag: tf.Tensor
+    cues: tf.Tensor
+    live_mics: tf.Tensor
+
+
+def describe_bins(spectra: tf.Tensor, mic_mask: tf.Tensor) -> Bins:
+    """Finds the marks of direct sound from one source: loud, rising, even over the array, and like its neighbours.
+
+    Args:
+        spectra: [array, window, mic, frame, 2, bin].
+        mic_mask: [array, mic].
+    """
+    real, imag = spectra[..., 0, :], spectra[..., 1, :]
+    power = real**2 + imag**2
+    levels = tf.reduce_mean(power, axis=(3, 4)) * mic_mask[:, None]
+    live = tf.cast(levels > _DEAD_BELOW * tf.reduce_max(levels, axis=2, keepdims=True) + 1e-24, tf.float32)
+    live_mics = tf.reduce_sum(live, axis=2)
+    count = tf.maximum(live_mics, 2)[..., None, None]
+
+    # Dividing by each microphone's own level makes its gain irrelevant.
+    gains = (live * tf.math.rsqrt(levels + (1 - live)))[..., None, None]
+    power = power * gains**2
+    inverse = tf.math.rsqrt(power + 1e-9)
+    real, imag = real * gains * inverse, imag * gains * inverse
+    mean_power = tf.reduce_sum(power, axis=2) / count + 1e-8
+    evenness = (tf.reduce_sum(power * inverse, axis=2) / count) ** 2 / mean_power
+
+    def unlike(other_real: tf.Tensor, other_imag: tf.Tensor) -> tf.Tensor:
+        along = tf.reduce_sum(real * other_real + imag * other_imag, axis=2)
+        across = tf.reduce_sum(imag * other_real - real * other_imag, axis=2)
+        return log_gap((along**2 + across**2) / count**2)
+
+    unlike_earlier = unlike(shift(real, 1, axis=3), shift(imag, 1, axis=3))
+    unlike_lower = unlike(shift(real, 1, axis=4), shift(imag, 1, axis=4))
+    loudness = tf.math.log(mean_power) / 3
+    rise = loudness - shift(loudness, 1, axis=2)
+    cues = [
+        loudness / 2 + 0.5,
+        loudness - tf.reduce_mean(loudness, axis=2, keepdims=True),
+        2 * loudness - shift(loudness, 1, axis=3) - shift(loudness, -1, axis=3),
+        2 * rise,
+        2 * shift(rise, 1, axis=2),
+        2 * shift(rise, -1, axis=2),
+        shift(rise, 2, axis=3) + shift(rise, -2, axis=3),
+        loudness - shift(loudness, 4, axis=2),
+        log_gap(evenness),
+        unlike_earlier,
+        shift(unlike_earlier, -1, axis=2),
+        unlike_lower,
+        shift(unlike_lower, -1, axis=3),
+    ]
+    return Bins(real, imag, tf.stack(cues, axis=-1), live_mics)
+
+
+def pooled_cross_spectra(bins: Bins, weights: tf.Tensor) -> tf.Tensor:
+    """Weighted sums of every pair's cross-spectrum over runs of frames, scaled so that a perfect match gives 1.
+
+    Args:
+        weights: [array, window, run, frame in the run, bin], which sum to 1 over each run.
+
+    Returns:
+        [array, window, 2 x pair, run, bin], real parts ahead of imaginary ones.
+    """
+    count = tf.maximum(bins.live_mics, 2)
+    weights = (weights * (2 / (count * (count - 1)))[..., None, None, None])[:, :, None]
+    in_runs = tf.concat([tf.shape(bins.real)[:3], tf.shape(weights)[3:]], axis=0)
+    (real_a, real_b), (imag_a, imag_b) = (pairs(tf.reshape(part, in_runs), 2) for part in (bins.real, bins.imag))
+    products = (real_a * real_b + imag_a * imag_b, imag_a * real_b - real_a * imag_b)
+    return tf.concat([tf.reduce_sum(product * weights, axis=4) for product in products], axis=2)
+
+
+def log_gap(likeness: tf.Tensor) -> tf.Tensor:
+    """Spreads out values near 1, where a likeness from 0 to 1 matters most; the result lies from -2 to 1."""
+    return tf.math.log(tf.maximum(1 - likeness, 0) + 2e-4) / 3 + 1
+
+
+def shift(values: tf.Tensor, steps: int, *, axis: int) -> tf.Tensor:
+    """Each place takes the value from `steps` earlier along an axis, or from as far later where there is none."""
+    size, before = values.shape[axis], (slice(None),) * axis
+    if steps > 0:
+        parts = [values[(*before, slice(steps, 2 * steps))], values[(*before, slice(size - steps))]]
+    else:
+        parts = [values[(*before, slice(-steps, None))], values[(*before, slice(2 * steps, steps))]]
+    return tf.concat(parts, axis)

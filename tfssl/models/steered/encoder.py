@@ -1,0 +1,179 @@
+"""The steered encoder: one array's STFT to what lies at each azimuth."""
+
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from tfssl.conventions import SPEED_OF_SOUND
+from tfssl.layers.pointwise import Pointwise
+from tfssl.layers.steering import AZIMUTHS, ELEVATIONS, spreads, steer
+from tfssl.layers.stft import Stft
+from tfssl.models.steered.bins import Bins, describe_bins, log_gap, pooled_cross_spectra, shift
+
+RUNS = 4
+"""A window's frames are pooled in this many runs. One run at one frequency is a patch."""
+
+_BIN_WIDTH = 16
+_PATCH_WIDTH = 32
+_TALLIES = 16
+_DILATIONS = (1, 2, 5, 1)
+
+
+@keras.saving.register_keras_serializable("tfssl")
+class SteeredEncoder(keras.layers.Layer):
+    """Each patch of the spectrogram votes for directions, and a network decides whose votes count.
+
+    Arrays are encoded one by one with the same weights, so their number, order, clocks and gains do not matter.
+
+    Returns:
+        polar: [layout, array, window, azimuth, width], in each array's own frame.
+        votes: [layout, array, window, bin x run, azimuth], each patch's shares of one vote.
+        soundness: [layout, array, window, bin x run], the logit of the chance that a vote is for a source.
+        live: [layout, array, window], 1 where an array has two or more working microphones.
+        features: [layout, array, window, width], a summary for discriminators.
+    """
+
+    def __init__(self, width: int = 48, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.stft = Stft(size=256, hop=121, first_bin=2, stop_bin=114)
+        self.bin_layer = Pointwise(_BIN_WIDTH, use_bias=False)
+        self.band_layers = keras.Sequential([Pointwise(32, "silu"), Pointwise(_BIN_WIDTH + _PATCH_WIDTH)])
+        self.bin_weight = Pointwise(1, use_bias=False)
+        self.patch_layer = Pointwise(_PATCH_WIDTH, use_bias=False)
+        self.first_vote = Pointwise(3, kernel_initializer="zeros")
+        self.second_layer = Pointwise(_PATCH_WIDTH, "relu")
+        self.window_layer = Pointwise(_PATCH_WIDTH, use_bias=False)
+        self.tally_weights = Pointwise(_TALLIES)
+        self.polar_layer = Pointwise(width)
+        self.polar_context = Pointwise(width, use_bias=False)
+        self.polar_blocks = [CircularBlock(width, dilation) for dilation in _DILATIONS]
+
+    def call(self, batch: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
+        layouts, windows, arrays, mic_count, *spectrum = keras.ops.shape(batch["spectra"])
+        spectra = tf.reshape(tf.transpose(batch["spectra"], (0, 2, 1, 3, 4, 5, 6)), (-1, windows, mic_count, *spectrum))
+        mics, mic_mask = tf.reshape(batch["mics"], (-1, mic_count, 3)), tf.reshape(batch["mic_mask"], (-1, mic_count))
+        widths, tallness = spreads(mics, mic_mask)
+        radius = tf.sqrt(2 * tf.reduce_mean(widths**2, axis=1))
+        heights = tf.reshape(batch["heights"], (-1,))
+        known = tf.cast(tf.not_equal(heights, 0), tf.float32)
+        shape = [
+            tf.math.log(radius / 0.05),
+            tf.reduce_min(widths, axis=1) / radius,
+            tallness / radius,
+            4 / tf.maximum(tf.reduce_sum(mic_mask, axis=1), 2) - 1,
+        ]
+        device = tf.stack([*shape, known, known * (tf.clip_by_value(heights, 0, 2.5) - 1.2)], axis=-1)
+
+        bins = describe_bins(spectra, mic_mask)
+        # The array's size in radians of each frequency's wave sets how sharp, and how ambiguous, a vote can be.
+        sizes = radius[:, None] * (2 * np.pi / SPEED_OF_SOUND * self.stft.hertz)
+        matches, patches = self._patches(bins, mics, sizes, tf.stack(shape, axis=-1))
+        votes, soundness, patches = self._votes(matches, patches, sizes)
+        weights = tf.exp(tf.minimum(self.tally_weights(patches), 8))
+        polar = self._polar(weights, votes, tf.reduce_mean(patches, axis=2), widths / radius[:, None], device)
+        outputs = {
+            "polar": polar,
+            "votes": votes,
+            "soundness": soundness,
+            "live": tf.cast(bins.live_mics >= 2, tf.float32),
+            "features": tf.reduce_mean(polar, axis=2),
+        }
+        return {name: tf.reshape(x, (layouts, arrays, windows, *x.shape[2:])) for name, x in outputs.items()}
+
+    def _patches(self, bins: Bins, mics: tf.Tensor, sizes: tf.Tensor, shape: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """Pools the best frames of each run and steers them.
+
+        Returns:
+            Matches [array, window, bin, run, azimuth], each at its best elevation and 0 at the best azimuth; and
+            features [array, window, bin, run, feature].
+        """
+        arrays, windows, frames, bands, _ = keras.ops.shape(bins.cues)
+        octaves = np.log(self.stft.hertz / 2000) + tf.zeros_like(sizes)
+        band = tf.concat([tf.stack([octaves, tf.math.log(sizes)], -1), shape[:, None] + 0 * sizes[..., None]], axis=-1)
+        bin_bias, patch_bias = tf.split(self.band_layers(band), (_BIN_WIDTH, _PATCH_WIDTH), axis=-1)
+
+        hidden = tf.nn.relu(self.bin_layer(bins.cues) + bin_bias[:, None, None])
+        hidden = tf.reshape(hidden, (arrays, windows, RUNS, frames // RUNS, bands, _BIN_WIDTH))
+        weights = tf.exp(tf.clip_by_value(2 * self.bin_weight(hidden)[..., 0], -20, 20))
+        weights /= tf.reduce_sum(weights, axis=3, keepdims=True)
+        pooled = tf.transpose(tf.reduce_sum(hidden * weights[..., None], axis=3), (0, 1, 3, 2, 4))
+        cross = pooled_cross_spectra(bins, weights)
+        items = tf.reshape(tf.transpose(cross, (0, 4, 1, 3, 2)), (arrays, bands, windows * RUNS, -1))
+        matches = steer(items, mics, self.stft.hertz)
+        by_elevation = tf.split(matches, len(ELEVATIONS), axis=-1)
+
+        def per_window(values: tf.Tensor) -> tf.Tensor:
+            return tf.transpose(tf.reshape(values, (arrays, bands, windows, RUNS, values.shape[-1])), (0, 2, 1, 3, 4))
+
+        peaks = per_window(tf.stack([tf.reduce_max(tf.stop_gradient(each), axis=-1) for each in by_elevation], -1))
+        best = tf.reduce_max(peaks, axis=-1, keepdims=True)
+        count = tf.maximum(bins.live_mics, 2)[..., None, None, None]
+        coherence = tf.stop_gradient(per_window(tf.reduce_sum(items**2, -1, keepdims=True))) * count * (count - 1) / 2
+        focus = tf.transpose(tf.reduce_sum(weights**2, axis=3), (0, 1, 3, 2))[..., None]
+        fit = [log_gap(peaks), log_gap(coherence), log_gap(best * tf.math.rsqrt(coherence + 1e-6)), 2 * best - 1, focus]
+        patches = tf.nn.relu(self.patch_layer(tf.concat([pooled, *fit], -1)) + patch_bias[:, None, :, None])
+        level, below, above = by_elevation
+        return per_window(tf.maximum(level, tf.maximum(below, above))) - best, patches
+
+    def _votes(self, matches: tf.Tensor, patches: tf.Tensor, sizes: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """Each patch's vote [array, window, patch, azimuth], and its features once it has seen how the others vote."""
+        arrays, windows, bands, runs, azimuths = keras.ops.shape(matches)
+        first = tf.clip_by_value(2 * self.first_vote(patches), -8, 8)
+        sharpness = 5 * tf.exp(first[..., :1]) + 30 * tf.exp(first[..., 1:2]) / sizes[:, None, :, None, None] ** 2
+        votes = tf.nn.softmax(sharpness * matches)
+
+        def flat(values: tf.Tensor) -> tf.Tensor:
+            return tf.reshape(values, (arrays, windows, bands * runs, values.shape[-1]))
+
+        # A first count shows the main sources. Patches that disagree with it are noise, or a weaker source.
+        fixed, soundness = tf.stop_gradient(votes), flat(first[..., 2:3]) - 1
+        count = tf.matmul(tf.stop_gradient(tf.sigmoid(soundness) ** 2), flat(fixed), transpose_a=True)
+        count /= tf.reduce_max(count, axis=-1, keepdims=True)
+        support = tf.matmul(flat(fixed), tf.concat([count, count**4], axis=2), transpose_b=True)
+        over_time = tf.reduce_sum(fixed, axis=3, keepdims=True)
+        others = (shift(over_time, 2, axis=2) + shift(over_time, -2, axis=2), over_time, fixed)
+        nearby, same_band, own = (tf.reduce_sum(fixed * other, axis=-1, keepdims=True) for other in others)
+        context = flat(tf.math.log(tf.concat([nearby, same_band - own, own], axis=-1) * 10 + 0.01) / 2)
+        window = self.window_layer(tf.reduce_mean(flat(patches), axis=2, keepdims=True))
+        patches = self.second_layer(tf.concat([flat(patches) + window, soundness / 2, 2 * support - 1, context], -1))
+        return flat(votes), soundness[..., 0], patches
+
+    def _polar(
+        self, weights: tf.Tensor, votes: tf.Tensor, summary: tf.Tensor, widths: tf.Tensor, device: tf.Tensor
+    ) -> tf.Tensor:
+        """Counts the votes in several ways, and reads the counts with convolutions around the circle."""
+        tallies = tf.matmul(votes, weights, transpose_a=True)
+        totals = tf.reduce_mean(tallies, axis=2, keepdims=True) + 1e-9
+        logs = tf.math.log(tallies / totals + 0.02)
+        earlier, later = rolled(logs, 1), rolled(logs, -1)
+        widths = widths[:, None, :, None] + tf.zeros_like(logs[..., :1])
+        polar = self.polar_layer(tf.concat([logs, 2 * (later - earlier), 4 * (later + earlier - 2 * logs), widths], -1))
+        whole = [tf.math.log(totals[:, :, 0]) / 3, tf.reduce_max(logs, axis=2), summary]
+        polar += self.polar_context(tf.concat([*whole, device[:, None] + 0 * summary[..., :1]], axis=-1))[:, :, None]
+        for block in self.polar_blocks:
+            polar = block(polar)
+        return polar
+
+
+@keras.saving.register_keras_serializable("tfssl")
+class CircularBlock(keras.layers.Layer):
+    """A residual convolution over [..., azimuth, width] that also sees the strongest response around the circle."""
+
+    def __init__(self, width: int, dilation: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.dilation = dilation
+        self.local = Pointwise(width)
+        self.whole = Pointwise(width, use_bias=False, kernel_initializer="zeros")
+        self.out = Pointwise(width, kernel_initializer="zeros")
+
+    def call(self, polar: tf.Tensor) -> tf.Tensor:
+        near = tf.concat([rolled(polar, self.dilation), polar, rolled(polar, -self.dilation)], axis=-1)
+        return polar + self.out(tf.nn.relu(self.local(near) + self.whole(tf.reduce_max(polar, -2, keepdims=True))))
+
+
+def rolled(polar: tf.Tensor, steps: int) -> tf.Tensor:
+    """Values [..., azimuth, channel] moved `steps` counter-clockwise."""
+    cut = -steps % len(AZIMUTHS)
+    return tf.concat([polar[..., cut:, :], polar[..., :cut, :]], axis=-2)

@@ -1,0 +1,1 @@
+"""Labelled sound without a microphone: source sounds, rooms, device faults and scenes."""

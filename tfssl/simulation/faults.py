@@ -1,0 +1,67 @@
+"""How real devices differ from their layout file."""
+
+import dataclasses
+
+import numpy as np
+
+from tfssl.conventions import SAMPLE_RATE, Complexes, Floats
+from tfssl.geometry.array import turn
+from tfssl.geometry.layout import Layout
+from tfssl.simulation.settings import Scenes
+from tfssl.simulation.spectra import hertz
+
+DEFAULT_HEIGHT_M = 1.2
+MAX_LAG_SAMPLES = 480
+_KNOTS_HZ = np.linspace(0, SAMPLE_RATE / 2, 9)
+
+
+@dataclasses.dataclass(frozen=True)
+class Devices:
+    """A layout's microphones as they really are.
+
+    Attributes:
+        mics: True places [mic, 3] in the room.
+        log_errors: Each microphone's log gain + i phase [mic, knot], at evenly spaced frequencies.
+        band_hz: The band that the devices record.
+        unsynchronised: Whether each array has its own lag and gain.
+    """
+
+    mics: Floats
+    log_errors: Complexes
+    band_hz: tuple[float, float]
+    unsynchronised: bool
+
+    def errors(self, length: int) -> Complexes:
+        """Each microphone's frequency response [mic, frequency] over an FFT of `length` samples."""
+        return np.exp([np.interp(hertz(length), _KNOTS_HZ, knots) for knots in self.log_errors]).astype(np.complex64)
+
+    def band(self, length: int) -> Floats | None:
+        """The gains [frequency] of the recorded band over an FFT of `length` samples; None for the full band."""
+        low, high = self.band_hz
+        if high == SAMPLE_RATE / 2:
+            return None
+        frequency = np.maximum(hertz(length), 1)
+        return np.clip((high - frequency) / 300, 1e-4, 1) / np.sqrt(1 + (low / frequency) ** 4)
+
+
+def draw_devices(rng: np.random.Generator, scenes: Scenes, layout: Layout) -> Devices:
+    faulty = rng.random() < scenes.faulty_share
+    gain_db, phase_deg, yaw_deg, position_m = (
+        faulty * size.draw(rng)
+        for size in (scenes.gain_error_db, scenes.phase_error_deg, scenes.yaw_error_deg, scenes.position_error_m)
+    )
+    mics = [
+        turn(array.offsets, np.radians(yaw_deg) * rng.standard_normal())
+        + (*array.position, array.height or DEFAULT_HEIGHT_M)
+        + position_m * rng.standard_normal(3) * (1, 1, 0)
+        for array in layout.arrays
+    ]
+    gains, phases = rng.standard_normal((2, layout.mic_count, len(_KNOTS_HZ)))
+    phases[:, 0] = 0  # A real filter has no phase at 0 Hz.
+    limited = rng.random() < scenes.band_limited_share
+    return Devices(
+        mics=np.concatenate(mics),
+        log_errors=gains * gain_db * np.log(10) / 20 + 1j * phases * np.radians(phase_deg),
+        band_hz=(rng.uniform(20, 400), rng.uniform(3400, 7000)) if limited else (0.0, SAMPLE_RATE / 2),
+        unsynchronised=rng.random() < scenes.unsynchronised_share,
+    )

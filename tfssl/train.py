@@ -1,0 +1,36 @@
+"""Trains a heatmap model, supervised or adversarially, and simulates the data that it is not given.
+
+The same command again resumes a run. Flags that start with source_ and target_ describe the two simulated domains.
+"""
+
+import sys
+
+from absl import flags
+
+from tfssl.cli import command
+from tfssl.cli.flags import define_settings, read_settings, required_path
+from tfssl.cli.reports import score_table
+from tfssl.training.run_folder import RunFolder
+from tfssl.training.settings import Training
+
+
+def define(values: flags.FlagValues) -> None:
+    flags.DEFINE_string("run_dir", "runs/default", "The folder for the model, its scores and its logs.", values)
+    define_settings(values, Training())
+
+
+def main(values: flags.FlagValues) -> None:
+    folder = RunFolder(required_path(values, "run_dir"))
+    settings = read_settings(values, Training())
+    folder.check(settings)
+    from tfssl.training.run import train
+
+    metrics = train(settings, folder.path)
+    for domain, models in metrics["scores"].items():
+        print(f"\n{metrics['domains'][domain]}, matched within {settings.radius_m:g} m")
+        print(score_table({name.replace("_", " "): scores for name, scores in models.items()}))
+    print(f"\nThe model, metrics.json and heatmaps.png are in {folder.path}.")
+
+
+if __name__ == "__main__":
+    sys.exit(command.run(__doc__, define, main))

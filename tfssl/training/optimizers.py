@@ -1,0 +1,43 @@
+"""Optimizers and their learning rates."""
+
+import keras
+import tensorflow as tf
+
+from tfssl.training.settings import Training
+
+_WARM_UP_STEPS = 100
+
+
+class Trapezoid(keras.optimizers.schedules.LearningRateSchedule):
+    """A rate that rises for a few steps, holds, and falls in a line to 0 over the last share of the run."""
+
+    def __init__(self, settings: Training) -> None:
+        self.settings = settings
+
+    def __call__(self, step: tf.Tensor) -> tf.Tensor:
+        step, steps = tf.cast(step, tf.float32), self.settings.steps
+        rising = (step + 1) / min(_WARM_UP_STEPS, steps / 10)
+        falling = (steps - step) / max(1.0, steps * self.settings.decay_share)
+        return self.settings.learning_rate * tf.minimum(1.0, tf.minimum(rising, falling))
+
+
+class _CompiledMuon(keras.optimizers.Muon):
+    """Muon, whose forty small operations for each matrix would otherwise take a third of a step."""
+
+    def _should_use_adamw(self, variable: keras.Variable) -> bool:
+        # Orthogonalising an output layer of a few units would give its weakest direction a full step.
+        return len(variable.shape) != 2 or min(variable.shape) < 8
+
+    @tf.function(jit_compile=True, autograph=False)
+    def zeropower_via_newtonschulz5(self, x: tf.Tensor, steps: int) -> tf.Tensor:
+        return keras.optimizers.Muon.zeropower_via_newtonschulz5(self, x, steps)
+
+
+def localizer_optimizer(settings: Training) -> keras.optimizers.Optimizer:
+    if settings.optimizer == "muon":
+        return _CompiledMuon(Trapezoid(settings), adam_beta_2=0.99, weight_decay=0.02, adam_weight_decay=0.02)
+    return keras.optimizers.Adam(Trapezoid(settings))
+
+
+def discriminator_optimizer(settings: Training) -> keras.optimizers.Optimizer:
+    return keras.optimizers.Adam(settings.discriminator_learning_rate, beta_1=0.5)

@@ -1,0 +1,68 @@
+"""Everything that decides what a training run gives."""
+
+import dataclasses
+
+from tfssl.errors import InputError
+from tfssl.settings import Settings, setting
+from tfssl.simulation.settings import STAND_IN, Scenes
+
+
+@dataclasses.dataclass(frozen=True)
+class Training(Settings):
+    """The defaults train the paper's model with gradient reversal at its output, in minutes on two cores."""
+
+    layout: str = setting("", "The layout file. By default, that of the given records, or two arrays in 6 x 6 m.")
+    source_data: str = setting("", "Labelled records to learn from. Simulated by default.")
+    target_data: str = setting("", "Records to adapt to; their labels are never trained on. A stand-in by default.")
+    examples: int = setting(50_000, "How many source examples to simulate.", least=1)
+    target_examples: int = setting(20_000, "How many stand-in target examples to simulate.", least=1)
+    held_out_examples: int = setting(2_000, "Size of each simulated validation and test set.", least=1)
+    seed: int = setting(0, "Seeds the simulation, the weights and the order of examples.", most=2**31 - 1)
+
+    encoder: str = setting(
+        "learned", "learned: the paper's, for one layout. steered: for any arrays.", choices=("learned", "steered")
+    )
+    initial_model: str = setting("", "Start from this run folder, or from 'shipped', in place of random weights.")
+    width: int = setting(128, "Width of the learned encoder and its decoder.", least=4, most=4096)
+    inputs: str = setting("phases", "What the learned encoder hears of the STFT.", choices=("phases", "raw"))
+    heatmap_loss: str = setting("cross_entropy", "The paper uses mse.", choices=("cross_entropy", "mse"))
+    sigma_m: float = setting(0.3, "Width of the Gaussian drawn at each source.", least=0.01)
+    radius_m: float = setting(1.0, "How near a detection must be to count, in scores and thresholds.", least=0.01)
+
+    steps: int = setting(12_000, "Batches in the whole run, adversarial or not.", least=1)
+    batch_size: int = setting(32, "Windows from each domain in a step, over all devices.", least=1)
+    windows_per_layout: int = setting(1, "Windows in a batch that come from one room and share its layout.", least=1)
+    optimizer: str = setting("adam", "The localizer's optimizer.", choices=("adam", "muon"))
+    learning_rate: float = setting(2e-3, "The localizer's highest learning rate.", least=1e-9)
+    decay_share: float = setting(0.3, "Last share of the steps, over which the rate falls to 0.", most=1)
+    clip_norm: float = setting(0.0, "Largest norm of the localizer's gradient; 0 for no limit.")
+
+    discriminators: tuple[str, ...] = setting(
+        ("output",), "Levels at which to discriminate; none for source only.", choices=("intermediate", "output")
+    )
+    objective: str = setting("reversal", "How the localizer opposes them.", choices=("reversal", "flipping"))
+    adversarial_share: float = setting(0.4, "Last share of the steps, which are adversarial.", most=1)
+    discriminator_learning_rate: float = setting(5e-4, "The discriminators' learning rate.", least=1e-9)
+    intermediate_weight: float = setting(0.003, "Weight of the intermediate discriminator's loss on the localizer.")
+    intermediate_width: int = setting(64, "Units in its dense layers.", least=1, most=4096)
+    intermediate_depth: int = setting(4, "Number of its dense layers.", least=2, most=16)
+    output_weight: float = setting(0.005, "Weight of the output discriminator's loss on the localizer.")
+    output_width: int = setting(32, "Filters in its last convolution, and units in its dense layers.", least=1, most=4096)
+    output_depth: int = setting(4, "Number of its convolutions.", least=1, most=16)
+
+    source: Scenes = dataclasses.field(default_factory=Scenes)
+    target: Scenes = STAND_IN
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.batch_size % self.windows_per_layout:
+            raise InputError(
+                f"batch_size ({self.batch_size}) must be a multiple of windows_per_layout ({self.windows_per_layout})."
+            )
+        if len(set(self.discriminators)) < len(self.discriminators):
+            raise InputError("discriminators names a level twice.")
+
+    @property
+    def supervised_steps(self) -> int:
+        """How many steps come before the first adversarial one."""
+        return self.steps - round(self.steps * self.adversarial_share * bool(self.discriminators))

@@ -1,0 +1,94 @@
+"""The training step, supervised or adversarial, on any number of devices."""
+
+import functools
+
+import keras
+import tensorflow as tf
+
+from tfssl.models.discriminators import IntermediateDiscriminator, OutputDiscriminator
+from tfssl.models.heatmap import Batch, HeatmapModel
+from tfssl.training.objectives import OBJECTIVES
+from tfssl.training.optimizers import discriminator_optimizer, localizer_optimizer
+from tfssl.training.settings import Training
+
+_DISCRIMINATORS = {"intermediate": IntermediateDiscriminator, "output": OutputDiscriminator}
+
+Domains = dict[str, Batch]
+"""A labelled "source" batch and, for an adversarial step, a "target" batch without labels."""
+
+
+class Trainer(keras.Model):
+    """Wraps a heatmap model with its discriminators and optimizers. Make it in the strategy's scope."""
+
+    def __init__(self, localizer: HeatmapModel, settings: Training, example: Batch) -> None:
+        super().__init__()
+        self.localizer, self.settings = localizer, settings
+        self.discriminators = {
+            level: _DISCRIMINATORS[level](getattr(settings, f"{level}_width"), getattr(settings, f"{level}_depth"))
+            for level in settings.discriminators
+        }
+        # Everything is built before a checkpoint is restored, which would skip what does not exist yet.
+        outputs = localizer(example)
+        for discriminator in self.discriminators.values():
+            discriminator(discriminator.view(outputs))
+        self.localizer_optimizer = localizer_optimizer(settings)
+        self.localizer_optimizer.build(localizer.trainable_variables)
+        self.discriminator_optimizer = discriminator_optimizer(settings)
+        self.discriminator_optimizer.build(self.discriminator_variables)
+        self.built = True
+
+    @property
+    def discriminator_variables(self) -> list[keras.Variable]:
+        return [variable for each in self.discriminators.values() for variable in each.trainable_variables]
+
+    @property
+    def state(self) -> list[keras.Variable]:
+        """All that a run needs in order to go on, in a fixed order."""
+        optimizers = self.localizer_optimizer.variables + self.discriminator_optimizer.variables
+        return self.localizer.variables + self.discriminator_variables + optimizers
+
+    def train_step(self, data: Domains) -> dict[str, tf.Tensor]:
+        """One update on one replica. The returned means add up over the replicas to the whole batch's."""
+        # Keras turns XLA off under a strategy, so the gradients are compiled here and the updates are not.
+        compiled = tf.function(self.gradients, jit_compile=True, autograph=False)
+        localizer_gradients, discriminator_gradients, logs = compiled(data)
+        if self.settings.clip_norm:
+            context = tf.distribute.get_replica_context()
+            clipped, _ = tf.clip_by_global_norm(context.all_reduce("sum", localizer_gradients), self.settings.clip_norm)
+            localizer_gradients = [gradient / context.num_replicas_in_sync for gradient in clipped]
+        self.localizer_optimizer.apply(localizer_gradients, self.localizer.trainable_variables)
+        if "target" in data:
+            self.discriminator_optimizer.apply(discriminator_gradients, self.discriminator_variables)
+        return logs
+
+    def gradients(self, data: Domains) -> tuple[list[tf.Tensor], list[tf.Tensor], dict[str, tf.Tensor]]:
+        """The localizer's gradients, the discriminators', and values to log. Each player gets only its own loss's."""
+        mean = functools.partial(_share_of_mean, batch_size=self.settings.batch_size)
+        with tf.GradientTape(persistent=True) as tape:
+            source = self.localizer(data["source"], training=True)
+            losses = self.localizer.supervised_losses(source, data["source"], self.settings.heatmap_loss)
+            logs = {f"loss/{name}": mean(loss) for name, loss in losses.items()}
+            localizer_loss, discriminator_loss = tf.add_n(list(logs.values())), tf.constant(0.0)
+            target = self.localizer(data["target"], training=True) if "target" in data else None
+            for level, judge in self.discriminators.items() if target else ():
+                contest = OBJECTIVES[self.settings.objective](judge, judge.view(source), judge.view(target))
+                localizer_loss += getattr(self.settings, f"{level}_weight") * mean(contest.localizer_loss)
+                discriminator_loss += mean(contest.discriminator_loss)
+                right = tf.cast(tf.stack([contest.source_logits > 0, contest.target_logits < 0]), tf.float32)
+                logs[f"loss/{level}_discriminator"] = mean(contest.discriminator_loss)
+                logs[f"accuracy/{level}_discriminator"] = mean(right) / 2
+
+        def dense_gradients(loss: tf.Tensor, variables: list[keras.Variable]) -> list[tf.Tensor]:
+            gradients = tape.gradient(loss, variables, unconnected_gradients="zero")
+            return [tf.convert_to_tensor(gradient) for gradient in gradients]
+
+        return (
+            dense_gradients(localizer_loss, self.localizer.trainable_variables),
+            dense_gradients(discriminator_loss, self.discriminator_variables) if target else [],
+            logs,
+        )
+
+
+def _share_of_mean(values: tf.Tensor, batch_size: int) -> tf.Tensor:
+    """This replica's part of the mean over the whole batch, since optimizers sum the replicas' gradients."""
+    return tf.reduce_sum(values) / batch_size
