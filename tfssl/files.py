@@ -1,6 +1,7 @@
 """Reading users' text files, and writing files so that they appear whole or not at all."""
 
 import contextlib
+import shutil
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -38,3 +39,9 @@ def require_unused(path: Path) -> None:
     """Refuses an output path that already holds something. An empty folder holds nothing."""
     if path.exists() and (not path.is_dir() or any(path.iterdir())):
         raise InputError(f"{path} already exists. Remove it, or choose another --output.")
+
+
+def remove_partials(folder: Path) -> None:
+    """Removes what `atomic` left below a folder when its process was killed."""
+    for partial in list(folder.rglob(".*.partial-*")):
+        shutil.rmtree(partial, ignore_errors=True)

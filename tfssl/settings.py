@@ -22,9 +22,7 @@ class Range(NamedTuple):
         return rng.uniform(self.low, self.high, size)
 
 
-def setting(
-    default: Any, help: str, *, least: float = 0, most: float = math.inf, choices: tuple[str, ...] = ()
-) -> Any:
+def setting(default: Any, help: str, *, least: float = 0, most: float = math.inf, choices: tuple[str, ...] = ()) -> Any:
     """A field of a `Settings` class. Every number in its value lies from `least` to `most`."""
     return dataclasses.field(default=default, metadata={"help": help, "bounds": (least, most), "choices": choices})
 

@@ -26,6 +26,8 @@ def main(values: flags.FlagValues) -> None:
     from tfssl.training.run import train
 
     metrics = train(settings, folder.path)
+    if metrics is None:
+        return
     for domain, models in metrics["scores"].items():
         print(f"\n{metrics['domains'][domain]}, matched within {settings.radius_m:g} m")
         print(score_table({name.replace("_", " "): scores for name, scores in models.items()}))

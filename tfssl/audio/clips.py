@@ -22,3 +22,6 @@ class Clips:
 
     def __len__(self) -> int:
         return len(self.audio)
+
+    def __getitem__(self, windows: slice) -> "Clips":
+        return Clips(self.layout, self.audio[windows], None if self.sources is None else self.sources[windows])

@@ -40,10 +40,15 @@ def by_array(values: Floats, layout: Layout) -> Floats:
     return grouped
 
 
-def require_same_geometry(first: Layout, first_name: str, second: Layout, second_name: str) -> None:
-    """Refuses two layouts that a model tied to one would mistake for each other. Names and heights may differ."""
+def require_same_geometry(first: Layout, first_name: str, second: Layout, second_name: str, *, poses: bool) -> None:
+    """Refuses two layouts that a model tied to one would mistake for each other.
+
+    Names and heights may differ, and so may the poses unless `poses` is set.
+    """
     tensors = geometry_tensors(first), geometry_tensors(second)
     for key, what in (("mics", "microphones"), ("poses", "poses"), ("area", "areas")):
+        if key == "poses" and not poses:
+            continue
         ours, theirs = (each[key] for each in tensors)
         if ours.shape == theirs.shape and key == "poses":
             ours[:, 2] += 2 * np.pi * np.round((theirs - ours)[:, 2] / (2 * np.pi))

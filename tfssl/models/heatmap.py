@@ -90,10 +90,14 @@ class HeatmapModel(keras.Model):
     def build(self, _: Any = None) -> None:
         """Makes the weights by a pass over silence, since no batch's shapes alone describe them."""
         self.built = True
+        self.silent_outputs()
+
+    def silent_outputs(self) -> dict[str, Any]:
+        """The outputs for one window of silence."""
         layout = Layout.from_toml(self.layout_toml) if self.layout_toml else DEFAULT_LAYOUT
         silence = by_array(np.zeros((1, layout.mic_count, WINDOW_SAMPLES), np.float32), layout)
         batch = {name: value[None] for name, value in (geometry_tensors(layout) | {"audio": silence}).items()}
-        self.call(tf.nest.map_structure(tf.constant, batch))
+        return self.call(tf.nest.map_structure(tf.constant, batch))
 
     def get_config(self) -> dict[str, Any]:
         parts = {name: keras.saving.serialize_keras_object(getattr(self, name)) for name in ("encoder", "fusion")}

@@ -95,6 +95,8 @@ class Decoder(keras.layers.Layer):
 class MergedFusion(keras.layers.Layer):
     """The arrays' features side by side, decoded together: the paper's model for one fixed layout."""
 
+    fixed_poses = True
+
     def __init__(self, array_count: int, width: int = 128, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.array_count = array_count

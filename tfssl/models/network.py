@@ -34,9 +34,13 @@ class Network:
         self.directions = tf.function(self._directions, _SIGNATURE, autograph=False)
 
     def __call__(self, layout: Layout) -> Detector:
-        if self.model.layout_toml:
-            require_same_geometry(Layout.from_toml(self.model.layout_toml), self.name, layout, "the given layout")
+        self.require_fit(layout)
         return NetworkDetector(self, layout)
+
+    def require_fit(self, layout: Layout) -> None:
+        if self.model.layout_toml:
+            trained = Layout.from_toml(self.model.layout_toml)
+            require_same_geometry(trained, self.name, layout, "the given layout", poses=self.model.fusion.fixed_poses)
 
     def _positions(self, batch: Batch) -> dict[str, tf.Tensor]:
         return self.model.read_positions(self.model(batch))

@@ -13,14 +13,23 @@ class Training(Settings):
 
     layout: str = setting("", "The layout file. By default, that of the given records, or two arrays in 6 x 6 m.")
     source_data: str = setting("", "Labelled records to learn from. Simulated by default.")
-    target_data: str = setting("", "Records to adapt to; their labels are never trained on. A stand-in by default.")
+    target_data: str = setting("", "Records to adapt to. A simulated stand-in by default.")
     examples: int = setting(50_000, "How many source examples to simulate.", least=1)
     target_examples: int = setting(20_000, "How many stand-in target examples to simulate.", least=1)
     held_out_examples: int = setting(2_000, "Size of each simulated validation and test set.", least=1)
     seed: int = setting(0, "Seeds the simulation, the weights and the order of examples.", most=2**31 - 1)
 
+    labelled: tuple[str, ...] = setting(
+        ("source",), "Domains whose labels are trained on.", choices=("source", "target")
+    )
+
     encoder: str = setting(
         "learned", "learned: the paper's, for one layout. steered: for any arrays.", choices=("learned", "steered")
+    )
+    fusion: str = setting(
+        "merged",
+        "How the learned encoder's arrays are joined. merged serves one layout; the others serve any poses.",
+        choices=("merged", "plain", "fc", "et"),
     )
     initial_model: str = setting("", "Start from this run folder, or from 'shipped', in place of random weights.")
     width: int = setting(128, "Width of the learned encoder and its decoder.", least=4, most=4096)
@@ -31,7 +40,7 @@ class Training(Settings):
 
     steps: int = setting(12_000, "Batches in the whole run, adversarial or not.", least=1)
     batch_size: int = setting(32, "Windows from each domain in a step, over all devices.", least=1)
-    windows_per_layout: int = setting(1, "Windows in a batch that come from one room and share its layout.", least=1)
+    windows_per_layout: int = setting(8, "Windows in a batch that come from one room and share its layout.", least=1)
     optimizer: str = setting("adam", "The localizer's optimizer.", choices=("adam", "muon"))
     learning_rate: float = setting(2e-3, "The localizer's highest learning rate.", least=1e-9)
     decay_share: float = setting(0.3, "Last share of the steps, over which the rate falls to 0.", most=1)
@@ -47,7 +56,9 @@ class Training(Settings):
     intermediate_width: int = setting(64, "Units in its dense layers.", least=1, most=4096)
     intermediate_depth: int = setting(4, "Number of its dense layers.", least=2, most=16)
     output_weight: float = setting(0.005, "Weight of the output discriminator's loss on the localizer.")
-    output_width: int = setting(32, "Filters in its last convolution, and units in its dense layers.", least=1, most=4096)
+    output_width: int = setting(
+        32, "Filters in its last convolution, and units in its dense layers.", least=1, most=4096
+    )
     output_depth: int = setting(4, "Number of its convolutions.", least=1, most=16)
 
     source: Scenes = dataclasses.field(default_factory=Scenes)
@@ -61,6 +72,19 @@ class Training(Settings):
             )
         if len(set(self.discriminators)) < len(self.discriminators):
             raise InputError("discriminators names a level twice.")
+        if not self.labelled:
+            raise InputError("labelled needs source, target or both.")
+        if self.encoder == "learned" and not self.initial_model:
+            allowed = ("fixed",) if self.fusion == "merged" else ("fixed", "moved")
+            for layouts in {self.source.layouts, self.target.layouts} - set(allowed):
+                raise InputError(
+                    f"the learned encoder with fusion={self.fusion} cannot learn {layouts} layouts. "
+                    "Use fusion=et for moved ones, or encoder=steered."
+                )
+
+    @property
+    def given_data(self) -> dict[str, str]:
+        return {name: folder for name in ("source_data", "target_data") if (folder := getattr(self, name))}
 
     @property
     def supervised_steps(self) -> int:

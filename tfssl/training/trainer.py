@@ -5,6 +5,7 @@ import functools
 import keras
 import tensorflow as tf
 
+from tfssl.errors import InputError
 from tfssl.models.discriminators import IntermediateDiscriminator, OutputDiscriminator
 from tfssl.models.heatmap import Batch, HeatmapModel
 from tfssl.training.objectives import OBJECTIVES
@@ -14,28 +15,41 @@ from tfssl.training.settings import Training
 _DISCRIMINATORS = {"intermediate": IntermediateDiscriminator, "output": OutputDiscriminator}
 
 Domains = dict[str, Batch]
-"""A labelled "source" batch and, for an adversarial step, a "target" batch without labels."""
+"""A "source" batch, a "target" batch or both. Each has its labels only if the run may use them."""
 
 
 class Trainer(keras.Model):
     """Wraps a heatmap model with its discriminators and optimizers. Make it in the strategy's scope."""
 
-    def __init__(self, localizer: HeatmapModel, settings: Training, example: Batch) -> None:
+    def __init__(self, localizer: HeatmapModel, settings: Training) -> None:
         super().__init__()
-        self.localizer, self.settings = localizer, settings
+        self.localizer, self.settings, self.strategy = localizer, settings, tf.distribute.get_strategy()
+        layouts, replicas = settings.batch_size // settings.windows_per_layout, self.strategy.num_replicas_in_sync
+        if layouts % replicas:
+            raise InputError(
+                f"{replicas} devices cannot share a batch of {layouts} layouts. Make batch_size a multiple of "
+                f"{replicas} x windows_per_layout ({replicas * settings.windows_per_layout})."
+            )
         self.discriminators = {
             level: _DISCRIMINATORS[level](getattr(settings, f"{level}_width"), getattr(settings, f"{level}_depth"))
             for level in settings.discriminators
         }
         # Everything is built before a checkpoint is restored, which would skip what does not exist yet.
-        outputs = localizer(example)
+        outputs = localizer.silent_outputs()
         for discriminator in self.discriminators.values():
             discriminator(discriminator.view(outputs))
         self.localizer_optimizer = localizer_optimizer(settings)
         self.localizer_optimizer.build(localizer.trainable_variables)
         self.discriminator_optimizer = discriminator_optimizer(settings)
         self.discriminator_optimizer.build(self.discriminator_variables)
+        # Keras turns XLA off under a strategy, so the gradients are compiled here and the updates are not.
+        self._compiled_gradients = tf.function(self.gradients, jit_compile=True, autograph=False)
         self.built = True
+
+    @property
+    def step(self) -> int:
+        """How many steps are done."""
+        return int(self.localizer_optimizer.iterations.numpy())
 
     @property
     def discriminator_variables(self) -> list[keras.Variable]:
@@ -47,31 +61,36 @@ class Trainer(keras.Model):
         optimizers = self.localizer_optimizer.variables + self.discriminator_optimizer.variables
         return self.localizer.variables + self.discriminator_variables + optimizers
 
-    def train_step(self, data: Domains) -> dict[str, tf.Tensor]:
+    def train_step(self, data: Domains, adversarial: bool = False) -> dict[str, tf.Tensor]:
         """One update on one replica. The returned means add up over the replicas to the whole batch's."""
-        # Keras turns XLA off under a strategy, so the gradients are compiled here and the updates are not.
-        compiled = tf.function(self.gradients, jit_compile=True, autograph=False)
-        localizer_gradients, discriminator_gradients, logs = compiled(data)
+        localizer_gradients, discriminator_gradients, logs = self._compiled_gradients(data, adversarial)
         if self.settings.clip_norm:
             context = tf.distribute.get_replica_context()
             clipped, _ = tf.clip_by_global_norm(context.all_reduce("sum", localizer_gradients), self.settings.clip_norm)
             localizer_gradients = [gradient / context.num_replicas_in_sync for gradient in clipped]
         self.localizer_optimizer.apply(localizer_gradients, self.localizer.trainable_variables)
-        if "target" in data:
+        if adversarial:
             self.discriminator_optimizer.apply(discriminator_gradients, self.discriminator_variables)
         return logs
 
-    def gradients(self, data: Domains) -> tuple[list[tf.Tensor], list[tf.Tensor], dict[str, tf.Tensor]]:
+    def gradients(
+        self, data: Domains, adversarial: bool
+    ) -> tuple[list[tf.Tensor], list[tf.Tensor], dict[str, tf.Tensor]]:
         """The localizer's gradients, the discriminators', and values to log. Each player gets only its own loss's."""
         mean = functools.partial(_share_of_mean, batch_size=self.settings.batch_size)
         with tf.GradientTape(persistent=True) as tape:
-            source = self.localizer(data["source"], training=True)
-            losses = self.localizer.supervised_losses(source, data["source"], self.settings.heatmap_loss)
-            logs = {f"loss/{name}": mean(loss) for name, loss in losses.items()}
+            outputs = {domain: self.localizer(batch, training=True) for domain, batch in data.items()}
+            logs = {
+                f"loss/{domain}_{name}": mean(loss)
+                for domain in self.settings.labelled
+                for name, loss in self.localizer.supervised_losses(
+                    outputs[domain], data[domain], self.settings.heatmap_loss
+                ).items()
+            }
             localizer_loss, discriminator_loss = tf.add_n(list(logs.values())), tf.constant(0.0)
-            target = self.localizer(data["target"], training=True) if "target" in data else None
-            for level, judge in self.discriminators.items() if target else ():
-                contest = OBJECTIVES[self.settings.objective](judge, judge.view(source), judge.view(target))
+            for level, judge in self.discriminators.items() if adversarial else ():
+                views = (judge.view(outputs[domain]) for domain in ("source", "target"))
+                contest = OBJECTIVES[self.settings.objective](judge, *views)
                 localizer_loss += getattr(self.settings, f"{level}_weight") * mean(contest.localizer_loss)
                 discriminator_loss += mean(contest.discriminator_loss)
                 right = tf.cast(tf.stack([contest.source_logits > 0, contest.target_logits < 0]), tf.float32)
@@ -84,7 +103,7 @@ class Trainer(keras.Model):
 
         return (
             dense_gradients(localizer_loss, self.localizer.trainable_variables),
-            dense_gradients(discriminator_loss, self.discriminator_variables) if target else [],
+            dense_gradients(discriminator_loss, self.discriminator_variables) if adversarial else [],
             logs,
         )
 

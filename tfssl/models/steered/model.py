@@ -51,7 +51,11 @@ class SteeredModel(HeatmapModel):
 
     def read_positions(self, outputs: dict[str, Any]) -> dict[str, tf.Tensor]:
         places, logits, log_scales = outputs["rounds"][-1]
-        found = {"places": places, "confidence": tf.sigmoid(logits), "uncertainty": _MEDIAN_PER_SCALE * tf.exp(log_scales)}
+        found = {
+            "places": places,
+            "confidence": tf.sigmoid(logits),
+            "uncertainty": _MEDIAN_PER_SCALE * tf.exp(log_scales),
+        }
         return super().read_positions(outputs) | found
 
     def read_directions(self, outputs: dict[str, Any], poses: tf.Tensor) -> dict[str, tf.Tensor]:

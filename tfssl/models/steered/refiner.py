@@ -172,7 +172,9 @@ def _doubles(places: tf.Tensor, logits: tf.Tensor) -> list[tf.Tensor]:
     return [3 * tf.reduce_max(earlier * each, axis=-1) for each in nearness]
 
 
-def _spectral_likeness(encoded: dict[str, tf.Tensor], beams: tf.Tensor, belief: tf.Tensor, live: tf.Tensor) -> tf.Tensor:
+def _spectral_likeness(
+    encoded: dict[str, tf.Tensor], beams: tf.Tensor, belief: tf.Tensor, live: tf.Tensor
+) -> tf.Tensor:
     """How well the patches that vote for a candidate at one array agree with those at the others.
 
     Args:
@@ -193,7 +195,9 @@ def _spectral_likeness(encoded: dict[str, tf.Tensor], beams: tf.Tensor, belief: 
 
     def correlation(values: tf.Tensor) -> tf.Tensor:
         unit = live * values * tf.math.rsqrt(tf.reduce_sum(values**2, axis=-1, keepdims=True) + 1e-3)
-        others = (tf.reduce_sum(unit, axis=1, keepdims=True) - unit) / tf.maximum(tf.reduce_sum(live, 1) - 1, 1)[:, None]
+        others = (tf.reduce_sum(unit, axis=1, keepdims=True) - unit) / tf.maximum(tf.reduce_sum(live, 1) - 1, 1)[
+            :, None
+        ]
         return 3 * tf.reduce_sum(unit * others, axis=-1)
 
     # Against the typical candidate, a true pairing correlates and a crossed one anticorrelates.

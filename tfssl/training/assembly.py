@@ -1,0 +1,27 @@
+"""From settings to a heatmap model. A new encoder or fusion is named here and in `Training`'s choices."""
+
+from tfssl.geometry.layout import Layout
+from tfssl.models.heatmap import HeatmapModel
+from tfssl.models.learned import LearnedEncoder, MergedFusion
+from tfssl.models.locations import model_file
+from tfssl.models.network import Network
+from tfssl.models.saving import load_network
+from tfssl.models.steered.encoder import SteeredEncoder
+from tfssl.models.steered.fusion import PolarFusion
+from tfssl.models.steered.model import SteeredModel
+from tfssl.training.settings import Training
+
+
+def make_model(settings: Training, layout: Layout) -> HeatmapModel:
+    if settings.initial_model:
+        model = load_network(model_file(settings.initial_model))
+        Network(model, settings.initial_model).require_fit(layout)
+        return model
+    if settings.encoder == "steered":
+        model = SteeredModel(SteeredEncoder(), PolarFusion(), sigma_m=settings.sigma_m)
+    else:
+        encoder = LearnedEncoder([len(array.mics) for array in layout.arrays], settings.width, settings.inputs)
+        fusion = MergedFusion(len(layout.arrays), settings.width)
+        model = HeatmapModel(encoder, fusion, sigma_m=settings.sigma_m, layout_toml=layout.to_toml())
+    model.build()
+    return model

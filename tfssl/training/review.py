@@ -1,0 +1,49 @@
+"""Judging a model on a run's held-out records: thresholds, scores and pictures."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from tfssl.audio.clips import Clips
+from tfssl.data.pipeline import read_clips
+from tfssl.display.heatmaps import draw_heatmaps
+from tfssl.geometry.layout import Layout
+from tfssl.inference.evaluation import evaluate
+from tfssl.models.network import Network
+from tfssl.models.steered.model import SteeredModel
+from tfssl.training.domains import Domain
+from tfssl.training.settings import Training
+
+_DRAWN_WINDOWS = 6
+
+
+def choose_thresholds(network: Network, domains: Mapping[str, Domain], settings: Training) -> None:
+    """Sets the thresholds of the best F1 on validation data: the target's only where its labels are trained on."""
+    records = domains["target"].validation or domains["source"].validation
+    assert records
+    model = network.model
+    if records.shards[0].layout.area:
+        model.threshold = evaluate(network, read_clips(records), radius_m=settings.radius_m)["best"]["threshold"]
+    if isinstance(model, SteeredModel):
+        model.direction_threshold = evaluate(network, _first_arrays(read_clips(records)))["best"]["threshold"]
+
+
+def score(network: Network, domain: Domain, settings: Training, shards: int | None = None) -> dict[str, Any]:
+    """What `evaluate` gives on a labelled domain's held-out records, or on their first few shards."""
+    return evaluate(network, itertools.islice(read_clips(domain.shown), shards), radius_m=settings.radius_m)
+
+
+def picture(networks: Mapping[str, Network], domain: Domain) -> Figure:
+    """Each model's heatmaps of the same few windows, against the truth where it is known."""
+    clips = next(read_clips(domain.shown))
+    clips = clips[:: -(-len(clips) // _DRAWN_WINDOWS)]
+    detectors = {name: network(clips.layout) for name, network in networks.items()}
+    maps = {name: detector.heatmaps(clips.audio) for name, detector in detectors.items()}
+    return draw_heatmaps(maps, clips, domain.description)
+
+
+def _first_arrays(clips: Iterable[Clips]) -> Iterator[Clips]:
+    for run in clips:
+        yield Clips(Layout(run.layout.arrays[:1]), run.audio[:, run.layout.mic_slices[0]], run.sources)

@@ -1,0 +1,94 @@
+"""A run's folder, which belongs to one set of settings and inputs. docs/formats.md lists what it holds."""
+
+import contextlib
+import dataclasses
+import json
+import shutil
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from tfssl import files
+from tfssl.data.manifest import FILE_NAME
+from tfssl.errors import InputError
+from tfssl.geometry.layout import Layout
+from tfssl.models.locations import MODEL_FILE, model_file
+from tfssl.settings import as_flagfile
+from tfssl.training.settings import Training
+
+FORMAT_VERSION = 1
+
+
+@dataclasses.dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @property
+    def model(self) -> Path:
+        return self.path / MODEL_FILE
+
+    @property
+    def source_only_model(self) -> Path:
+        return self.path / "source_only.keras"
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.path / "checkpoints" / "latest.npz"
+
+    @property
+    def metrics(self) -> Path:
+        return self.path / "metrics.json"
+
+    def check(self, settings: Training) -> None:
+        """Refuses a folder that holds anything but a run of these settings on these inputs."""
+        inputs = _fingerprints(settings)
+        if not (self.path / "run.json").is_file():
+            if self.path.exists() and (not self.path.is_dir() or any(self.path.iterdir())):
+                raise InputError(f"{self.path} exists and is not a run folder. Choose another --run_dir.")
+            return
+        try:
+            record = json.loads(files.read_text(self.path / "run.json"))
+            version, old_inputs = record["format_version"], record["inputs"]
+        except (ValueError, KeyError, TypeError) as error:
+            raise InputError(f"{self.path / 'run.json'} is damaged. Choose another --run_dir.") from error
+        if version > FORMAT_VERSION:
+            raise InputError(f"{self.path} has format version {version}, from a later tfssl. Upgrade tfssl.")
+        # A run that predates a flag ran with that flag's default.
+        old = _values(as_flagfile(Training()) + files.read_text(self.path / "settings.flags"))
+        new = _values(as_flagfile(settings))
+        changes = [f"{name} was '{old[name]}' and is now '{new[name]}'" for name in new if old[name] != new[name]]
+        changes = changes or [f"what --{name} names has changed" for name in inputs if inputs[name] != old_inputs[name]]
+        if changes:
+            raise InputError(f"{self.path} holds another run: {'; '.join(changes)}. Choose another --run_dir.")
+
+    @contextlib.contextmanager
+    def claimed(self, settings: Training) -> Iterator[None]:
+        """Makes or reopens the folder. A new one is taken back if the block finds the settings unworkable."""
+        self.check(settings)
+        new = not (self.path / "run.json").is_file()
+        if new:
+            with files.atomic(self.path) as scratch:
+                scratch.mkdir()
+                (scratch / "settings.flags").write_text(as_flagfile(settings), encoding="utf-8")
+                record = {"format_version": FORMAT_VERSION, "inputs": _fingerprints(settings)}
+                (scratch / "run.json").write_text(json.dumps(record))
+        files.remove_partials(self.path)
+        try:
+            yield
+        except InputError:
+            if new:
+                shutil.rmtree(self.path)
+            raise
+
+
+def _values(flagfile: str) -> dict[str, str]:
+    return {name: value for name, _, value in (line.partition("=") for line in flagfile.splitlines())}
+
+
+def _fingerprints(settings: Training) -> dict[str, int]:
+    """Checksums of what the settings name, since a path can stay while its content changes."""
+    manifests = {name: Path(folder) / FILE_NAME for name, folder in settings.given_data.items()}
+    paths = manifests | ({"initial_model": model_file(settings.initial_model)} if settings.initial_model else {})
+    contents = {name: path.read_bytes() for name, path in paths.items() if path.is_file()}
+    contents |= {"layout": Layout.load(settings.layout).to_toml().encode()} if settings.layout else {}
+    return {name: zlib.crc32(content) for name, content in contents.items()}
