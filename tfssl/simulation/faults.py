@@ -46,22 +46,24 @@ class Devices:
 
 def draw_devices(rng: np.random.Generator, scenes: Scenes, layout: Layout) -> Devices:
     faulty = rng.random() < scenes.faulty_share
-    gain_db, phase_deg, yaw_deg, position_m = (
-        faulty * size.draw(rng)
-        for size in (scenes.gain_error_db, scenes.phase_error_deg, scenes.yaw_error_deg, scenes.position_error_m)
-    )
+    sizes = (scenes.gain_error_db, scenes.phase_error_deg, scenes.yaw_error_deg, scenes.position_error_m)
+    gain_db, phase_deg, yaw_deg, position_m, spacing = (faulty * s.draw(rng) for s in (*sizes, scenes.spacing_error))
     mics = [
-        turn(array.offsets, np.radians(yaw_deg) * rng.standard_normal())
+        turn(array.offsets * np.exp(spacing * rng.standard_normal()), np.radians(yaw_deg) * rng.standard_normal())
         + (*array.position, array.height or DEFAULT_HEIGHT_M)
         + position_m * rng.standard_normal(3) * (1, 1, 0)
         for array in layout.arrays
     ]
     gains, phases = rng.standard_normal((2, layout.mic_count, len(_KNOTS_HZ)))
+    gains *= gain_db
     phases[:, 0] = 0  # A real filter has no phase at 0 Hz.
+    if rng.random() < scenes.deaf_share and (spare := [m for m in layout.mic_slices if m.stop - m.start > 3]):
+        array = spare[rng.integers(len(spare))]
+        gains[rng.integers(array.start, array.stop)] = -120
     limited = rng.random() < scenes.band_limited_share
     return Devices(
         mics=np.concatenate(mics),
-        log_errors=gains * gain_db * np.log(10) / 20 + 1j * phases * np.radians(phase_deg),
+        log_errors=gains * np.log(10) / 20 + 1j * phases * np.radians(phase_deg),
         band_hz=(rng.uniform(20, 400), rng.uniform(3400, 7000)) if limited else (0.0, SAMPLE_RATE / 2),
         unsynchronised=rng.random() < scenes.unsynchronised_share,
     )

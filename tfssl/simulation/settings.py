@@ -44,11 +44,13 @@ class Scenes(Settings):
     band_limited_share: float = setting(0.0, "Share of rooms recorded with less than the full band.", most=1)
     quiet_share: float = setting(0.0, "Share of examples so quiet that 16-bit rounding shows.", most=1)
 
-    faulty_share: float = setting(1.0, "Share of rooms whose devices have the four errors below.", most=1)
+    faulty_share: float = setting(1.0, "Share of rooms whose devices have the five errors below.", most=1)
     gain_error_db: Range = setting(NONE, "Size of each microphone's smooth error of gain.", most=20)
     phase_error_deg: Range = setting(NONE, "Size of each microphone's smooth error of phase.", most=180)
     yaw_error_deg: Range = setting(NONE, "Size of the error in each array's stated yaw.", most=180)
     position_error_m: Range = setting(NONE, "Size of the error in each array's stated position.", most=0.5)
+    spacing_error: Range = setting(NONE, "Size of the relative error in each array's stated size.", most=0.5)
+    deaf_share: float = setting(0.0, "Share of rooms where one microphone gives only noise.", most=1)
     unsynchronised_share: float = setting(0.0, "Share of rooms where each array has its own lag and gain.", most=1)
 
 

@@ -21,7 +21,7 @@ class Trapezoid(keras.optimizers.schedules.LearningRateSchedule):
         return self.settings.learning_rate * tf.minimum(1.0, tf.minimum(rising, falling))
 
 
-class _CompiledMuon(keras.optimizers.Muon):
+class CompiledMuon(keras.optimizers.Muon):
     """Muon, whose forty small operations for each matrix would otherwise take a third of a step."""
 
     def _should_use_adamw(self, variable: keras.Variable) -> bool:
@@ -35,7 +35,7 @@ class _CompiledMuon(keras.optimizers.Muon):
 
 def localizer_optimizer(settings: Training) -> keras.optimizers.Optimizer:
     if settings.optimizer == "muon":
-        return _CompiledMuon(Trapezoid(settings), adam_beta_2=0.99, weight_decay=0.02, adam_weight_decay=0.02)
+        return CompiledMuon(Trapezoid(settings), adam_beta_2=0.99, weight_decay=0.02, adam_weight_decay=0.02)
     return keras.optimizers.Adam(Trapezoid(settings))
 
 

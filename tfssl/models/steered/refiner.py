@@ -45,7 +45,7 @@ def strongest_peaks(logits: tf.Tensor, cells: tf.Tensor, count: int) -> Candidat
 class Refiner(keras.layers.Layer):
     """Improves candidates in a few rounds, and returns each round's. Inside, axes are [layout, array, window, ...]."""
 
-    def __init__(self, width: int = 48, **kwargs: Any) -> None:
+    def __init__(self, width: int = 64, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.width = width
         self.rounds = [RefinementRound(width) for _ in range(_ROUNDS)]
