@@ -1,6 +1,7 @@
 """Dataclass fields that carry their own help and bounds, so that each setting is declared once."""
 
 import dataclasses
+import hashlib
 import math
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple, TypeVar
@@ -78,3 +79,8 @@ def as_text(value: Any) -> str:
 
 def as_flagfile(settings: Settings) -> str:
     return "".join(f"--{name}={as_text(value)}\n" for name, _, value in leaves(settings))
+
+
+def checksum(settings: Settings, *more: object) -> str:
+    """A short name for whatever these settings and further values make."""
+    return hashlib.sha256(f"{as_flagfile(settings)}{more}".encode()).hexdigest()[:12]

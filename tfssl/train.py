@@ -8,7 +8,7 @@ import sys
 from absl import flags
 
 from tfssl.cli import command
-from tfssl.cli.flags import define_settings, read_settings, required_path
+from tfssl.cli.flags import define_settings, path_of, read_settings, required_path
 from tfssl.cli.reports import score_table
 from tfssl.training.run_folder import RunFolder
 from tfssl.training.settings import Training
@@ -16,6 +16,7 @@ from tfssl.training.settings import Training
 
 def define(values: flags.FlagValues) -> None:
     flags.DEFINE_string("run_dir", "runs/default", "The folder for the model, its scores and its logs.", values)
+    flags.DEFINE_string("data_dir", None, "Where runs share what they simulate. By default, in run_dir.", values)
     define_settings(values, Training())
 
 
@@ -25,7 +26,7 @@ def main(values: flags.FlagValues) -> None:
     folder.check(settings)
     from tfssl.training.run import train
 
-    metrics = train(settings, folder.path)
+    metrics = train(settings, folder.path, data_dir=path_of(values, "data_dir"))
     if metrics is None:
         return
     for domain, models in metrics["scores"].items():

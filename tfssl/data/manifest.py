@@ -16,9 +16,13 @@ FILE_NAME = "manifest.json"
 
 @dataclasses.dataclass(frozen=True)
 class Shard:
-    """One TFRecord file. All its examples share one layout, given as the text of a layout file."""
+    """One TFRecord file. All its examples share one layout, given as the text of a layout file.
+
+    Shards that share a room or a stretch of sound follow each other and have the same `group`.
+    """
 
     file: str
+    group: int
     examples: int
     labelled: bool
     bytes: int
@@ -92,8 +96,9 @@ class Records:
 
     def split(self, examples: int) -> tuple["Records", "Records"]:
         """The first shards and the last, which hold about `examples`; so the two share no room or stretch of sound."""
-        if len(self.shards) < 2:
-            raise InputError(f"{self.folder} has one shard, so none can be held out. Give it more examples.")
-        held = itertools.accumulate(shard.examples for shard in self.shards[:0:-1])
-        cut = -max(1, sum(total <= examples for total in held))
+        groups = [tuple(shards) for _, shards in itertools.groupby(self.shards, lambda shard: shard.group)]
+        if len(groups) < 2:
+            raise InputError(f"{self.folder} has too few shards to hold one out. Give it more examples.")
+        held = itertools.accumulate(sum(shard.examples for shard in group) for group in groups[:0:-1])
+        cut = -sum(map(len, groups[-max(1, sum(total <= examples for total in held)) :]))
         return dataclasses.replace(self, shards=self.shards[:cut]), dataclasses.replace(self, shards=self.shards[cut:])

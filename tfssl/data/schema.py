@@ -21,7 +21,7 @@ _FEATURES = {
 }
 
 
-def write_shard(path: Path, clips: Clips) -> Shard:
+def write_shard(path: Path, group: int, clips: Clips) -> Shard:
     example = tf.train.Example()
     fields = example.features.feature
     fields["format_version"].int64_list.value.append(FORMAT_VERSION)
@@ -39,7 +39,7 @@ def write_shard(path: Path, clips: Clips) -> Shard:
             writer.write(example.SerializeToString(deterministic=True))
     content = path.read_bytes()
     labelled = clips.sources is not None
-    return Shard(path.name, len(clips), labelled, len(content), zlib.crc32(content), clips.layout.to_toml())
+    return Shard(path.name, group, len(clips), labelled, len(content), zlib.crc32(content), clips.layout.to_toml())
 
 
 def parse(serialised: tf.Tensor) -> dict[str, tf.Tensor]:

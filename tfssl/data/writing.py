@@ -39,12 +39,12 @@ def simulate_records(
     return dataclasses.replace(records, folder=folder)
 
 
-def write_records(folder: Path, shards: Iterable[Clips]) -> Records:
-    """Writes recorded sound, a shard for each run of clips."""
+def write_records(folder: Path, shards: Iterable[tuple[int, Clips]]) -> Records:
+    """Writes recorded sound, a shard for each run of clips, which comes with its group."""
     files.require_unused(folder)
     with files.atomic(folder) as scratch:
         scratch.mkdir()
-        records = Records(scratch, "recorded", tuple(_write(scratch, *shard) for shard in enumerate(shards)))
+        records = Records(scratch, "recorded", tuple(_write(scratch, i, *shard) for i, shard in enumerate(shards)))
         records.write_manifest()
     return dataclasses.replace(records, folder=folder)
 
@@ -52,11 +52,11 @@ def write_records(folder: Path, shards: Iterable[Clips]) -> Records:
 def _simulate_shard(
     folder: Path, index: int, scenes: Scenes, layout: Layout, seed: tuple[int, ...], examples: int
 ) -> Shard:
-    return _write(folder, index, simulate_room(scenes, layout, (*seed, index), examples))
+    return _write(folder, index, index, simulate_room(scenes, layout, (*seed, index), examples))
 
 
-def _write(folder: Path, index: int, clips: Clips) -> Shard:
+def _write(folder: Path, index: int, group: int, clips: Clips) -> Shard:
     # Only a process that writes needs TensorFlow, so one that just hands out rooms never loads it.
     from tfssl.data.schema import write_shard
 
-    return write_shard(folder / f"shard-{index:06d}.tfrecord", clips)
+    return write_shard(folder / f"shard-{index:06d}.tfrecord", group, clips)

@@ -6,7 +6,8 @@ from pathlib import Path
 import keras
 
 # Importing a layer's module registers it with Keras.
-import tfssl.models.learned
+import tfssl.models.learned.encoder
+import tfssl.models.learned.fusions
 import tfssl.models.steered.fusion
 import tfssl.models.steered.model  # noqa: F401
 from tfssl import files

@@ -103,7 +103,7 @@ def _find_header(lines: list[str], place_columns: tuple[str, ...]) -> tuple[int,
 
 
 def _check_header(names: list[str]) -> None:
-    for name in ("file", "start_s", "end_s", "x", "y", "z", "azimuth_deg"):
+    for name in ("file", "start_s", "end_s", "x", "y", "z", "azimuth_deg", "distance_m"):
         if names.count(name) > 1:
             raise InputError(f"the header has the column {name} twice.")
     # Without times a row covers its whole take, so misspelt time columns must not pass for none.
@@ -137,7 +137,10 @@ def _label(line: int, header: list[str], cells: list[str], layout: Layout, *, de
             raise InputError(f"line {line} is at ({place[0]:g}, {place[1]:g}), far outside the area. Give metres.")
     elif not layout.area and row.get("azimuth_deg"):
         azimuth, (x, y) = math.radians(number("azimuth_deg")), layout.arrays[0].centre
-        place = (x + math.cos(azimuth), y + math.sin(azimuth), math.nan)
+        distance = number("distance_m") if row.get("distance_m") else 1.0
+        if not 0 < distance <= MAX_DISTANCE_M:
+            raise InputError(f"line {line} needs distance_m above 0 and up to {MAX_DISTANCE_M:g}, not {distance:g}.")
+        place = (x + distance * math.cos(azimuth), y + distance * math.sin(azimuth), math.nan)
     return Label(line, row.get("file", ""), start_s, end_s, place)
 
 

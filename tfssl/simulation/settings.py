@@ -24,6 +24,7 @@ class Scenes(Settings):
     places_per_room: int = setting(32, "Source places that have a response in each room.", least=1, most=500)
     site_seed: int | None = setting(None, "Makes every room the same room, with the same device faults.")
 
+    responses: str = setting("", "A folder or table of measured responses, in place of simulated rooms.")
     rt60_s: Range = setting(NONE, "Reverberation time; 0 has no echoes.", most=3)
     echo_free_share: float = setting(0.0, "Share of rooms that have no echoes, whatever rt60_s says.", most=1)
     wall_margin_m: Range = setting(Range(0.2, 0.2), "From the area and the arrays to each wall.", least=0.01, most=20)

@@ -1,8 +1,11 @@
 """From settings to a heatmap model. A new encoder or fusion is named here and in `Training`'s choices."""
 
+import math
+
 from tfssl.geometry.layout import Layout
 from tfssl.models.heatmap import HeatmapModel
-from tfssl.models.learned import LearnedEncoder, MergedFusion
+from tfssl.models.learned.encoder import LearnedEncoder
+from tfssl.models.learned.fusions import FUSIONS
 from tfssl.models.locations import model_file
 from tfssl.models.network import Network
 from tfssl.models.saving import load_network
@@ -21,7 +24,8 @@ def make_model(settings: Training, layout: Layout) -> HeatmapModel:
         model = SteeredModel(SteeredEncoder(), PolarFusion(), sigma_m=settings.sigma_m)
     else:
         encoder = LearnedEncoder([len(array.mics) for array in layout.arrays], settings.width, settings.inputs)
-        fusion = MergedFusion(len(layout.arrays), settings.width)
+        assert layout.area
+        fusion = FUSIONS[settings.fusion](len(layout.arrays), settings.width, reach_m=math.hypot(*layout.area.size))
         model = HeatmapModel(encoder, fusion, sigma_m=settings.sigma_m, layout_toml=layout.to_toml())
     model.build()
     return model

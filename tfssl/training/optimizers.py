@@ -36,7 +36,7 @@ class CompiledMuon(keras.optimizers.Muon):
 def localizer_optimizer(settings: Training) -> keras.optimizers.Optimizer:
     if settings.optimizer == "muon":
         return CompiledMuon(Trapezoid(settings), adam_beta_2=0.99, weight_decay=0.02, adam_weight_decay=0.02)
-    return keras.optimizers.Adam(Trapezoid(settings))
+    return keras.optimizers.Adam(Trapezoid(settings), beta_1=settings.beta_1)
 
 
 def discriminator_optimizer(settings: Training) -> keras.optimizers.Optimizer:

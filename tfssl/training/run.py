@@ -24,8 +24,11 @@ from tfssl.training.settings import Training
 from tfssl.training.trainer import Trainer
 
 
-def train(settings: Training, path: Path, strategy: tf.distribute.Strategy | None = None) -> dict[str, Any] | None:
+def train(settings: Training, path: Path, *, data_dir: Path | None = None, strategy: tf.distribute.Strategy | None = None) -> dict[str, Any] | None:
     """Trains into a run folder, or goes on from its checkpoint.
+
+    Args:
+        data_dir: Where simulated records are kept, for runs to share. By default, in the run folder.
 
     Returns:
         What metrics.json holds; None on any worker but the chief.
@@ -40,7 +43,7 @@ def train(settings: Training, path: Path, strategy: tf.distribute.Strategy | Non
     with strategy.scope():
         trainer = Trainer(make_model(settings, layout), settings)
     with chief_first(strategy), folder.claimed(settings) if is_chief(strategy) else contextlib.nullcontext():
-        domains = gather_domains(settings, layout, given, path / "data")
+        domains = gather_domains(settings, layout, given, data_dir or path / "data")
         records = {name: domain.train for name, domain in domains.items() if domain.train}
         # Records that cannot fill a batch are refused now, while the folder can still be taken back.
         domain_batches(trainer, records, adversarial=bool(settings.discriminators))
@@ -59,7 +62,7 @@ def train(settings: Training, path: Path, strategy: tf.distribute.Strategy | Non
         contextlib.closing(Board(path / "logs", settings, network, domains)) as board,
         tqdm(desc="Training", initial=trainer.step, total=settings.steps, unit="step", mininterval=2) as progress,
     ):
-        phases = [(settings.supervised_steps, folder.source_only_model)] if settings.discriminators else []
+        phases = [(settings.supervised_steps, folder.source_only_model)] if settings.has_source_only else []
         for stop, file in [*phases, (settings.steps, folder.model)]:
             for step, logs in enumerate(run_steps(trainer, records, stop, folder.checkpoint), trainer.step + 1):
                 board.add(step, logs)
@@ -72,7 +75,7 @@ def train(settings: Training, path: Path, strategy: tf.distribute.Strategy | Non
 
 def _report(network: Network, folder: RunFolder, domains: dict[str, Domain], settings: Training) -> dict[str, Any]:
     networks = {"trained": network}
-    if settings.discriminators:
+    if settings.has_source_only:
         networks = {"source_only": Network(load_network(folder.source_only_model)), "adapted": network}
     with files.atomic(folder.path / "heatmaps.png") as scratch:
         picture(networks, domains["target"]).savefig(scratch)

@@ -43,6 +43,7 @@ class Training(Settings):
     windows_per_layout: int = setting(8, "Windows in a batch that come from one room and share its layout.", least=1)
     optimizer: str = setting("adam", "The localizer's optimizer.", choices=("adam", "muon"))
     learning_rate: float = setting(2e-3, "The localizer's highest learning rate.", least=1e-9)
+    beta_1: float = setting(0.9, "Adam's first beta for the localizer; the discriminators' is 0.5.", most=0.999)
     decay_share: float = setting(0.3, "Last share of the steps, over which the rate falls to 0.", most=1)
     clip_norm: float = setting(0.0, "Largest norm of the localizer's gradient; 0 for no limit.")
 
@@ -90,3 +91,8 @@ class Training(Settings):
     def supervised_steps(self) -> int:
         """How many steps come before the first adversarial one."""
         return self.steps - round(self.steps * self.adversarial_share * bool(self.discriminators))
+
+    @property
+    def has_source_only(self) -> bool:
+        """Whether a trained model exists before the adversarial steps, to compare the adapted one with."""
+        return bool(self.discriminators and (self.supervised_steps or self.initial_model))

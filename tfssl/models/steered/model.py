@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from tfssl.geometry.area import Area
-from tfssl.layers.steering import AZIMUTHS
+from tfssl.layers.steering import AZIMUTHS, wrap
 from tfssl.models.heatmap import Batch, HeatmapModel
 from tfssl.models.steered.bearings import BearingHead, bearing_losses, peak_mask
 from tfssl.models.steered.refiner import Refiner, candidate_losses, strongest_peaks
@@ -59,13 +59,14 @@ class SteeredModel(HeatmapModel):
         return super().read_positions(outputs) | found
 
     def read_directions(self, outputs: dict[str, Any], poses: tf.Tensor) -> dict[str, tf.Tensor]:
-        """As `read_positions`, in degrees, for the first array. The heatmaps are over azimuth in its own frame."""
+        """As `read_positions`, in degrees, for the first array."""
         readings, live = outputs["bearings"][:, 0], outputs["live"][:, 0, :, None]
         heat, offset, log_scale, logits = tf.unstack(readings, axis=-1)
         confidence, best = tf.math.top_k(live * peak_mask(readings) * tf.sigmoid(logits), CANDIDATES)
         azimuths = (AZIMUTHS + offset + poses[:, :1, 2:]) * (180 / np.pi) % 360
+        turned = wrap(AZIMUTHS - AZIMUTHS[:, None] - poses[:, :1, 2:]) / AZIMUTHS[1]
         return {
-            "heatmaps": live * tf.sigmoid(heat),
+            "heatmaps": tf.matmul(live * tf.sigmoid(heat), tf.nn.relu(1 - tf.abs(turned))),
             "places": tf.gather(azimuths, best, batch_dims=2)[..., None],
             "confidence": confidence,
             "uncertainty": tf.exp(tf.gather(log_scale, best, batch_dims=2)) * (180 / np.pi),

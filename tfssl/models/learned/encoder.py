@@ -1,7 +1,4 @@
-"""Le Moing's encoder and decoder, which learn one layout's geometry from its examples.
-
-The paper gives no STFT, widths or heatmap size; these are tfssl's own, sized for a CPU.
-"""
+"""The learned encoder: one array's STFT to a vector of features."""
 
 from typing import Any
 
@@ -74,38 +71,3 @@ class BandDense(keras.layers.Layer):
 
     def call(self, bands: tf.Tensor) -> tf.Tensor:
         return tf.nn.relu(tf.matmul(bands, self.kernel) + self.bias)
-
-
-@keras.saving.register_keras_serializable("tfssl")
-class Decoder(keras.layers.Layer):
-    """Codes [item, feature] to maps [item, 32, 32, channel]: a dense layer, then a sub-pixel convolution."""
-
-    def __init__(self, width: int, channels: int, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        self.channels = channels
-        self.coarse = keras.Sequential([Pointwise(2 * width, "relu"), Pointwise(8 * 8 * 16, "relu")])
-        self.mix = keras.layers.Conv2D(32, 3, padding="same", activation="relu")
-        self.fine = Pointwise(4 * 4 * channels)
-
-    def call(self, codes: tf.Tensor) -> tf.Tensor:
-        return tf.nn.depth_to_space(self.fine(self.mix(tf.reshape(self.coarse(codes), (-1, 8, 8, 16)))), 4)
-
-
-@keras.saving.register_keras_serializable("tfssl")
-class MergedFusion(keras.layers.Layer):
-    """The arrays' features side by side, decoded together: the paper's model for one fixed layout."""
-
-    fixed_poses = True
-
-    def __init__(self, array_count: int, width: int = 128, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        self.array_count = array_count
-        self.decoder = Decoder(width, channels=1)
-
-    def call(self, encoded: dict[str, tf.Tensor], poses: tf.Tensor, cells: tf.Tensor) -> tf.Tensor:
-        """Logits [layout, window, 32, 32]. The layout is in the weights, so poses and cells go unused."""
-        layouts, _, windows, width = keras.ops.shape(encoded["features"])
-        merged = tf.reshape(tf.transpose(encoded["features"], (0, 2, 1, 3)), (-1, self.array_count * width))
-        maps = self.decoder(merged)
-        # Nearly every cell is empty, and starting there saves the first few hundred steps.
-        return tf.reshape(maps, (layouts, windows, *maps.shape[1:3])) - 4
