@@ -8,6 +8,7 @@ import sys
 from absl import flags
 
 from tfssl.cli import command
+from tfssl.cli.flagfiles import parse_arguments
 from tfssl.cli.flags import define_settings, path_of, read_settings, required_path
 from tfssl.cli.reports import score_table
 from tfssl.training.run_folder import RunFolder
@@ -16,8 +17,16 @@ from tfssl.training.settings import Training
 
 def define(values: flags.FlagValues) -> None:
     flags.DEFINE_string("run_dir", "runs/default", "The folder for the model, its scores and its logs.", values)
-    flags.DEFINE_string("data_dir", None, "Where runs share what they simulate. By default, in run_dir.", values)
+    flags.DEFINE_string("data_dir", None, "Where runs share simulated records and supervised steps.", values)
     define_settings(values, Training())
+
+
+def settings_from(*arguments: str) -> Training:
+    """The settings that this command would take from these arguments."""
+    values = flags.FlagValues()
+    define(values)
+    parse_arguments(values, arguments)
+    return read_settings(values, Training())
 
 
 def main(values: flags.FlagValues) -> None:

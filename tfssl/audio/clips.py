@@ -25,3 +25,7 @@ class Clips:
 
     def __getitem__(self, windows: slice) -> "Clips":
         return Clips(self.layout, self.audio[windows], None if self.sources is None else self.sources[windows])
+
+    def at_first_array(self) -> "Clips":
+        """The same windows as a task of directions."""
+        return Clips(Layout(self.layout.arrays[:1]), self.audio[:, self.layout.mic_slices[0]], self.sources)

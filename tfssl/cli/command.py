@@ -11,6 +11,7 @@ from absl import flags
 
 from tfssl.cli.flagfiles import parse_arguments
 from tfssl.errors import InputError
+from tfssl.runtime import own_process
 
 Step = Callable[[flags.FlagValues], None]
 
@@ -18,9 +19,7 @@ Step = Callable[[flags.FlagValues], None]
 def run(summary: str | None, define: Step, main: Step, arguments: Sequence[str] | None = None) -> int:
     """Parses the flags that `define` declares, calls `main`, and returns the exit code."""
     arguments = sys.argv[1:] if arguments is None else arguments
-    # TensorFlow reads these when it loads; without both, it fills the terminal before our first word.
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+    own_process()
     logger, messages = logging.getLogger("tfssl"), logging.StreamHandler()
     logger.setLevel(logging.INFO)
     logger.addHandler(messages)

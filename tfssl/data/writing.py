@@ -11,6 +11,7 @@ from tfssl import files
 from tfssl.audio.clips import Clips
 from tfssl.data.manifest import Records, Shard
 from tfssl.geometry.layout import Layout
+from tfssl.settings import checksum
 from tfssl.simulation.settings import Scenes
 from tfssl.simulation.stage import simulate_room
 
@@ -33,10 +34,16 @@ def simulate_records(
             for index, count in enumerate(counts)
         )
         shards = joblib.Parallel(workers, return_as="generator", idle_worker_timeout=5)(jobs)
-        progress = tqdm(shards, f"Simulating {folder.name}", len(counts), unit="room", mininterval=1, delay=1)
+        progress = tqdm(shards, "Simulating", len(counts), unit="room", mininterval=1, delay=1)
         records = Records(scratch, "simulated", tuple(progress))
         records.write_manifest()
     return dataclasses.replace(records, folder=folder)
+
+
+def cached_records(stem: Path, scenes: Scenes, layout: Layout, *, examples: int, seed: tuple[int, ...]) -> Records:
+    """Simulates records only once, in a folder whose name is `stem` and a checksum of what they are made from."""
+    path = stem.with_name(f"{stem.name}-{checksum(scenes, layout.to_toml(), examples, seed)}")
+    return Records.open(path) if path.exists() else simulate_records(path, scenes, layout, examples=examples, seed=seed)
 
 
 def write_records(folder: Path, shards: Iterable[tuple[int, Clips]]) -> Records:

@@ -7,7 +7,7 @@ import numpy as np
 
 from tfssl.audio.clips import Clips
 from tfssl.errors import InputError
-from tfssl.inference.loading import Model
+from tfssl.inference.loading import Model, load_model
 from tfssl.scoring.labels import true_places
 from tfssl.scoring.metrics import THRESHOLDS, ScoreCurve
 
@@ -31,3 +31,17 @@ def evaluate(model: Model, clips: Iterable[Clips], *, radius_m: float = 0.5, rad
 
     setting = {"windows": curve.windows, "radius": curve.radius, "unit": "m" if detector.layout.area else "degrees"}
     return setting | at(detector.threshold) | {"best": at(curve.best_threshold)}
+
+
+def agreement(model: Model, clips: Iterable[Clips], *, radius_m: float) -> float:
+    """A score that needs no labels: the F1 of a model's positions against those that the shipped model finds."""
+
+    def model_labelled(run: Clips) -> Clips:
+        reference = load_model("shipped")(run.layout)
+        peaks = reference.detect(run.audio)
+        found = [
+            places[sure] for places, sure in zip(peaks.places, peaks.confidence >= reference.threshold, strict=True)
+        ]
+        return Clips(run.layout, run.audio, found)
+
+    return float(evaluate(model, map(model_labelled, clips), radius_m=radius_m)["f1"])

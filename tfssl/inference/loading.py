@@ -9,6 +9,7 @@ from tfssl.geometry.layout import Layout
 from tfssl.models.classical import THRESHOLDS, ClassicalDetector
 from tfssl.models.detector import Detector
 from tfssl.models.locations import model_file
+from tfssl.runtime import pool_tensors
 
 Model = Callable[[Layout], Detector]
 """Anything that can be made ready for a layout."""
@@ -25,6 +26,7 @@ def load_model(name: PathLike | None) -> Model:
 @functools.lru_cache(maxsize=4)
 def _load_network(path: Path, modified_ns: int) -> Model:
     """Keeps recent networks, whose traced graphs then serve every layout; a file that has changed is read anew."""
+    pool_tensors()
     from tfssl.models.network import Network
     from tfssl.models.saving import load_network
 

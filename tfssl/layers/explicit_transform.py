@@ -18,7 +18,7 @@ def to_polar(points: tf.Tensor, poses: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]
     """The (range, bearing) of room points [..., 2] as seen from poses [..., 3]. Finite at the array itself."""
     x, y = to_array_frame(points, poses)
     square = x**2 + y**2
-    return tf.sqrt(square + 1e-4), tf.atan2(y, tf.where(square < 1e-8, 1.0, x))
+    return tf.sqrt(square + 1e-4), tf.atan2(y, tf.where(square < 1e-8, x + 1, x))
 
 
 def sample_bilinear(maps: tf.Tensor, rows: tf.Tensor, columns: tf.Tensor) -> tf.Tensor:

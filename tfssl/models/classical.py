@@ -20,7 +20,7 @@ _SOLID_ELEVATIONS_DEG = (-36, -18, 0, 18, 36, 54)
 _CELL_M = 0.06
 _MOST_CELLS = 40_000
 _FLOOR = 0.01
-_WEAKEST_SHARE = 0.7
+_WEAKEST_SHARE = 0.84
 _APART_M = 1.0
 _APART_DEG = 25.0
 
@@ -28,8 +28,8 @@ _APART_DEG = 25.0
 class ClassicalDetector(Detector):
     """SRP-PHAT ("srp") or normalised MUSIC ("music").
 
-    Confidence is the geometric mean over arrays of how far each spectrum stands above its own mean. It ranks peaks,
-    but it is no probability. Only pairs within an array are used, since arrays share no clock.
+    Confidence is the root of the geometric mean over arrays of how far each spectrum stands above its own mean. It
+    ranks peaks, but it is no probability. Only pairs within an array are used, since arrays share no clock.
     """
 
     def __init__(self, layout: Layout, method: str) -> None:
@@ -60,7 +60,7 @@ class ClassicalDetector(Detector):
         count = live_arrays.reshape(-1, *[1] * (total.ndim - 1))
         # One array of several hears a bearing and no more, so its whole ray would pass for sources.
         enough = count >= min(2, len(self.layout.arrays))
-        return np.clip(np.exp(total / np.maximum(count, 1)) - _FLOOR, 0, 1) * enough
+        return np.sqrt(np.clip(np.exp(total / np.maximum(count, 1)) - _FLOOR, 0, 1)) * enough
 
     def candidates(self, windows: Floats) -> Peaks:
         peaks = find_peaks(self.heatmaps(windows), self.layout.area)

@@ -5,6 +5,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from tfssl.layers.composite import Composite
 from tfssl.layers.pointwise import Pointwise
 
 
@@ -12,7 +13,7 @@ def _dense_stack(width: int, depth: int) -> keras.Sequential:
     return keras.Sequential([*(Pointwise(width, "relu") for _ in range(depth - 1)), Pointwise(1)])
 
 
-class IntermediateDiscriminator(keras.layers.Layer):
+class IntermediateDiscriminator(Composite):
     """Dense layers on the encoders' features. It judges arrays together by their mean, so it takes any number."""
 
     def __init__(self, width: int, depth: int = 4, **kwargs: Any) -> None:
@@ -29,7 +30,7 @@ class IntermediateDiscriminator(keras.layers.Layer):
         return self.together(tf.reduce_mean(self.each(features), axis=1))[..., 0]
 
 
-class OutputDiscriminator(keras.layers.Layer):
+class OutputDiscriminator(Composite):
     """Strided convolutions on the heatmap, then three dense layers. It pools over the map, so it takes any size."""
 
     def __init__(self, width: int, depth: int = 4, **kwargs: Any) -> None:

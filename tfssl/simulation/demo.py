@@ -48,7 +48,9 @@ def _perform(rng: np.random.Generator, stage: Stage) -> tuple[Floats, list[list[
     for start in range(0, _TURNS * _TURN_SAMPLES, _TURN_SAMPLES):
         for place in stage.choose_places(rng, int(rng.choice(stage.scenes.source_counts))):
             dry = fft.rfft(unit_level(draw_sound(rng, stage.scenes.sounds, _TURN_SAMPLES)), size)
-            sound[:, start : start + size] += fft.irfft(fft.rfft(stage.acoustics.responses[place], size) * errors * dry, size)
+            sound[:, start : start + size] += fft.irfft(
+                fft.rfft(stage.acoustics.responses[place], size) * errors * dry, size
+            )
             x, y = stage.places[place, :2] - (0 if stage.layout.area else stage.layout.arrays[0].centre)
             where = [x, y] if stage.layout.area else [np.degrees(np.arctan2(y, x)) % 360]
             rows.append([start / SAMPLE_RATE, (start + _TURN_SAMPLES) / SAMPLE_RATE, *where])

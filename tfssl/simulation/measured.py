@@ -43,7 +43,9 @@ def measured_acoustics(rng: np.random.Generator, scenes: Scenes, layout: Layout)
     return Acoustics(layout, devices, places, np.stack(responses), diffuse_fields(rng, layout, devices))
 
 
-def _compose(rng: np.random.Generator, scenes: Scenes, layout: Layout, heard: Floats) -> tuple[Layout, Floats, np.ndarray]:
+def _compose(
+    rng: np.random.Generator, scenes: Scenes, layout: Layout, heard: Floats
+) -> tuple[Layout, Floats, np.ndarray]:
     """Two poses of one device, and the places where two of its measured bearings cross.
 
     Bearings are exact, and each array's range is within a fifth of the measured one.

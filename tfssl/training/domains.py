@@ -5,12 +5,10 @@ from pathlib import Path
 
 from tfssl.data.geometry import require_same_geometry
 from tfssl.data.manifest import Records
-from tfssl.data.writing import simulate_records
+from tfssl.data.writing import cached_records
 from tfssl.errors import InputError
 from tfssl.geometry.layout import Layout
-from tfssl.settings import checksum
 from tfssl.simulation.layouts import DEFAULT_LAYOUT
-from tfssl.simulation.settings import Scenes
 from tfssl.training.settings import Training
 
 _PARTS = ("train", "validation", "test")
@@ -72,7 +70,7 @@ def gather_domains(settings: Training, layout: Layout, given: dict[str, Records]
             continue
         sizes = {"train": settings.examples if name == "source" else settings.target_examples}
         simulated = {
-            part: _simulated(
+            part: cached_records(
                 folder / f"{name}_{part}",
                 getattr(settings, name),
                 layout,
@@ -83,12 +81,6 @@ def gather_domains(settings: Training, layout: Layout, given: dict[str, Records]
         }
         domains[name] = Domain(("Source (simulated)", "Stand-in target (simulated)")[index], **simulated)
     return domains
-
-
-def _simulated(stem: Path, scenes: Scenes, layout: Layout, *, examples: int, seed: tuple[int, ...]) -> Records:
-    """The name tells what a set was made from, so runs can share a folder."""
-    path = stem.with_name(f"{stem.name}-{checksum(scenes, layout.to_toml(), examples, seed)}")
-    return Records.open(path) if path.exists() else simulate_records(path, scenes, layout, examples=examples, seed=seed)
 
 
 def _divided(records: Records, parts: list[str], held_out: int) -> dict[str, Records]:

@@ -17,6 +17,10 @@ from tfssl.training.trainer import Trainer
 _CHECKPOINT_S = 20.0
 
 
+class DivergenceError(InputError):
+    """A loss or a weight is no longer finite."""
+
+
 def domain_batches(trainer: Trainer, records: dict[str, Records], *, adversarial: bool) -> tf.data.Dataset:
     """The batches from the trainer's present step on. A domain's labels are there only if the run may use them."""
     settings = trainer.settings
@@ -67,9 +71,11 @@ def run_steps(trainer: Trainer, records: dict[str, Records], stop: int, checkpoi
             if not np.isfinite(list(logs.values())).all():
                 raise FloatingPointError("the loss is no longer finite")
             if is_chief(trainer.strategy) and (number == stop or time.monotonic() > saved_at + _CHECKPOINT_S):
-                save_checkpoint(trainer, checkpoint)
+                save_checkpoint(trainer.state, checkpoint)
                 saved_at = time.monotonic()
         except FloatingPointError as error:
             kept = f" The last good checkpoint stays at {checkpoint}." if checkpoint.exists() else ""
-            raise InputError(f"{error} at step {number}.{kept} Try a lower --learning_rate in a new run.") from error
+            raise DivergenceError(
+                f"{error} at step {number}.{kept} Try a lower --learning_rate in a new run."
+            ) from error
         yield logs

@@ -21,6 +21,25 @@ class Trapezoid(keras.optimizers.schedules.LearningRateSchedule):
         return self.settings.learning_rate * tf.minimum(1.0, tf.minimum(rising, falling))
 
 
+class FusedAdam(keras.optimizers.Adam):
+    """Adam as TensorFlow's single kernel. Keras' dozen operations for each weight would take half of a step."""
+
+    def update_step(self, gradient: tf.Tensor, variable: tf.Variable, learning_rate: tf.Tensor) -> None:
+        index, step = self._get_variable_index(variable), tf.cast(self.iterations + 1, tf.float32)
+        tf.raw_ops.ResourceApplyAdam(
+            var=variable.handle,
+            m=self._momentums[index].value.handle,
+            v=self._velocities[index].value.handle,
+            beta1_power=self.beta_1**step,
+            beta2_power=self.beta_2**step,
+            lr=learning_rate,
+            beta1=self.beta_1,
+            beta2=self.beta_2,
+            epsilon=self.epsilon,
+            grad=gradient,
+        )
+
+
 class CompiledMuon(keras.optimizers.Muon):
     """Muon, whose forty small operations for each matrix would otherwise take a third of a step."""
 
@@ -36,8 +55,8 @@ class CompiledMuon(keras.optimizers.Muon):
 def localizer_optimizer(settings: Training) -> keras.optimizers.Optimizer:
     if settings.optimizer == "muon":
         return CompiledMuon(Trapezoid(settings), adam_beta_2=0.99, weight_decay=0.02, adam_weight_decay=0.02)
-    return keras.optimizers.Adam(Trapezoid(settings), beta_1=settings.beta_1)
+    return FusedAdam(Trapezoid(settings), beta_1=settings.beta_1)
 
 
 def discriminator_optimizer(settings: Training) -> keras.optimizers.Optimizer:
-    return keras.optimizers.Adam(settings.discriminator_learning_rate, beta_1=0.5)
+    return FusedAdam(settings.discriminator_learning_rate, beta_1=0.5)

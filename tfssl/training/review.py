@@ -1,7 +1,7 @@
 """Judging a model on a run's held-out records: thresholds, scores and pictures."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from matplotlib.figure import Figure
@@ -9,7 +9,6 @@ from matplotlib.figure import Figure
 from tfssl.audio.clips import Clips
 from tfssl.data.pipeline import read_clips
 from tfssl.display.heatmaps import draw_heatmaps
-from tfssl.geometry.layout import Layout
 from tfssl.inference.evaluation import evaluate
 from tfssl.models.network import Network
 from tfssl.models.steered.model import SteeredModel
@@ -27,7 +26,9 @@ def choose_thresholds(network: Network, domains: Mapping[str, Domain], settings:
     if records.shards[0].layout.area:
         model.threshold = evaluate(network, read_clips(records), radius_m=settings.radius_m)["best"]["threshold"]
     if isinstance(model, SteeredModel):
-        model.direction_threshold = evaluate(network, _first_arrays(read_clips(records)))["best"]["threshold"]
+        model.direction_threshold = evaluate(network, map(Clips.at_first_array, read_clips(records)))["best"][
+            "threshold"
+        ]
 
 
 def score(network: Network, domain: Domain, settings: Training, shards: int | None = None) -> dict[str, Any]:
@@ -42,8 +43,3 @@ def picture(networks: Mapping[str, Network], domain: Domain) -> Figure:
     detectors = {name: network(clips.layout) for name, network in networks.items()}
     maps = {name: detector.heatmaps(clips.audio) for name, detector in detectors.items()}
     return draw_heatmaps(maps, clips, domain.description)
-
-
-def _first_arrays(clips: Iterable[Clips]) -> Iterator[Clips]:
-    for run in clips:
-        yield Clips(Layout(run.layout.arrays[:1]), run.audio[:, run.layout.mic_slices[0]], run.sources)

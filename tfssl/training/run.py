@@ -12,23 +12,26 @@ from tqdm import tqdm
 from tfssl import files
 from tfssl.models.network import Network
 from tfssl.models.saving import load_network, save_network
+from tfssl.settings import checksum
 from tfssl.training.assembly import make_model
 from tfssl.training.board import Board
-from tfssl.training.checkpoints import restore_checkpoint
+from tfssl.training.checkpoints import restore_checkpoint, save_checkpoint
 from tfssl.training.distribution import chief_first, is_chief, make_strategy, meet
 from tfssl.training.domains import Domain, gather_domains, open_inputs
 from tfssl.training.loop import domain_batches, run_steps
 from tfssl.training.review import choose_thresholds, picture, score
-from tfssl.training.run_folder import RunFolder
+from tfssl.training.run_folder import RunFolder, fingerprints
 from tfssl.training.settings import Training
 from tfssl.training.trainer import Trainer
 
 
-def train(settings: Training, path: Path, *, data_dir: Path | None = None, strategy: tf.distribute.Strategy | None = None) -> dict[str, Any] | None:
+def train(
+    settings: Training, path: Path, *, data_dir: Path | None = None, strategy: tf.distribute.Strategy | None = None
+) -> dict[str, Any] | None:
     """Trains into a run folder, or goes on from its checkpoint.
 
     Args:
-        data_dir: Where simulated records are kept, for runs to share. By default, in the run folder.
+        data_dir: Where runs share simulated records, and the supervised steps that they have in common.
 
     Returns:
         What metrics.json holds; None on any worker but the chief.
@@ -39,16 +42,20 @@ def train(settings: Training, path: Path, *, data_dir: Path | None = None, strat
     if folder.metrics.exists():
         return json.loads(files.read_text(folder.metrics)) if is_chief(strategy) else None
 
+    data_dir = data_dir or path / "data"
+    common = data_dir / f"start-{checksum(settings.supervised, settings.supervised_steps, fingerprints(settings))}.npz"
     keras.utils.set_random_seed(settings.seed)
     with strategy.scope():
         trainer = Trainer(make_model(settings, layout), settings)
     with chief_first(strategy), folder.claimed(settings) if is_chief(strategy) else contextlib.nullcontext():
-        domains = gather_domains(settings, layout, given, data_dir or path / "data")
+        domains = gather_domains(settings, layout, given, data_dir)
         records = {name: domain.train for name, domain in domains.items() if domain.train}
         # Records that cannot fill a batch are refused now, while the folder can still be taken back.
         domain_batches(trainer, records, adversarial=bool(settings.discriminators))
     if folder.checkpoint.exists():
-        restore_checkpoint(trainer, folder.checkpoint)
+        restore_checkpoint(trainer.state, folder.checkpoint)
+    elif common.exists():
+        restore_checkpoint(trainer.supervised_state, common)
     meet(strategy)
 
     if not is_chief(strategy):
@@ -70,6 +77,8 @@ def train(settings: Training, path: Path, *, data_dir: Path | None = None, strat
             if trainer.step == stop:
                 choose_thresholds(network, domains, settings)
                 save_network(trainer.localizer, file)
+                if stop < settings.steps:
+                    save_checkpoint(trainer.supervised_state, common)
     return _report(network, folder, domains, settings)
 
 

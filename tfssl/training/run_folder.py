@@ -41,7 +41,7 @@ class RunFolder:
 
     def check(self, settings: Training) -> None:
         """Refuses a folder that holds anything but a run of these settings on these inputs."""
-        inputs = _fingerprints(settings)
+        inputs = fingerprints(settings)
         if not (self.path / "run.json").is_file():
             if self.path.exists() and (not self.path.is_dir() or any(self.path.iterdir())):
                 raise InputError(f"{self.path} exists and is not a run folder. Choose another --run_dir.")
@@ -70,7 +70,7 @@ class RunFolder:
             with files.atomic(self.path) as scratch:
                 scratch.mkdir()
                 (scratch / "settings.flags").write_text(as_flagfile(settings), encoding="utf-8")
-                record = {"format_version": FORMAT_VERSION, "inputs": _fingerprints(settings)}
+                record = {"format_version": FORMAT_VERSION, "inputs": fingerprints(settings)}
                 (scratch / "run.json").write_text(json.dumps(record))
         files.remove_partials(self.path)
         try:
@@ -85,7 +85,7 @@ def _values(flagfile: str) -> dict[str, str]:
     return {name: value for name, _, value in (line.partition("=") for line in flagfile.splitlines())}
 
 
-def _fingerprints(settings: Training) -> dict[str, int]:
+def fingerprints(settings: Training) -> dict[str, int]:
     """Checksums of what the settings name, since a path can stay while its content changes."""
     manifests = {name: Path(folder) / FILE_NAME for name, folder in settings.given_data.items()}
     paths = manifests | ({"initial_model": model_file(settings.initial_model)} if settings.initial_model else {})

@@ -96,3 +96,10 @@ class Training(Settings):
     def has_source_only(self) -> bool:
         """Whether a trained model exists before the adversarial steps, to compare the adapted one with."""
         return bool(self.discriminators and (self.supervised_steps or self.initial_model))
+
+    @property
+    def supervised(self) -> "Training":
+        """These settings without any that only adversarial steps read."""
+        adversarial = ("discriminator", "objective", "adversarial_", "intermediate_", "output_")
+        defaults = {each.name: each.default for each in dataclasses.fields(self) if each.name.startswith(adversarial)}
+        return dataclasses.replace(self, **defaults | {"discriminators": ()})

@@ -56,10 +56,14 @@ class Trainer(keras.Model):
         return [variable for each in self.discriminators.values() for variable in each.trainable_variables]
 
     @property
+    def supervised_state(self) -> list[keras.Variable]:
+        """All that supervised steps change, in a fixed order."""
+        return self.localizer.variables + self.localizer_optimizer.variables
+
+    @property
     def state(self) -> list[keras.Variable]:
         """All that a run needs in order to go on, in a fixed order."""
-        optimizers = self.localizer_optimizer.variables + self.discriminator_optimizer.variables
-        return self.localizer.variables + self.discriminator_variables + optimizers
+        return self.supervised_state + self.discriminator_variables + self.discriminator_optimizer.variables
 
     def train_step(self, data: Domains, adversarial: bool = False) -> dict[str, tf.Tensor]:
         """One update on one replica. The returned means add up over the replicas to the whole batch's."""

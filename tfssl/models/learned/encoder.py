@@ -5,6 +5,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from tfssl.layers.composite import Composite
 from tfssl.layers.pointwise import Pointwise
 from tfssl.layers.stft import Stft
 
@@ -12,7 +13,7 @@ _BANDS = 14
 
 
 @keras.saving.register_keras_serializable("tfssl")
-class LearnedEncoder(keras.layers.Layer):
+class LearnedEncoder(Composite):
     """An encoder with its own weights for each array; gives "features" [layout, array, window, width].
 
     `inputs` is "phases", the phase differences of neighbouring microphones with each bin's loudness, or "raw", the

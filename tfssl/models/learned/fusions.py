@@ -9,6 +9,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from tfssl.layers.composite import Composite
 from tfssl.layers.explicit_transform import ExplicitTransform, to_array_frame
 from tfssl.layers.pointwise import Pointwise
 
@@ -18,7 +19,7 @@ _FINE = 4
 
 
 @keras.saving.register_keras_serializable("tfssl")
-class Decoder(keras.layers.Layer):
+class Decoder(Composite):
     """Codes [item, feature] to maps [item, side, side, channel]: dense layers, then a sub-pixel convolution."""
 
     def __init__(self, width: int, side: int, channels: int, **kwargs: Any) -> None:
@@ -34,7 +35,7 @@ class Decoder(keras.layers.Layer):
 
 
 @keras.saving.register_keras_serializable("tfssl")
-class MergedFusion(keras.layers.Layer):
+class MergedFusion(Composite):
     """The arrays' features side by side, decoded together. The one layout is in the weights."""
 
     fixed_poses = True
@@ -52,7 +53,7 @@ class MergedFusion(keras.layers.Layer):
 
 
 @keras.saving.register_keras_serializable("tfssl")
-class PlainFusion(keras.layers.Layer):
+class PlainFusion(Composite):
     """A decoder for each array, then three convolutions over their maps (Figure 2, black).
 
     All decoders draw in the first array's frame, out to `reach_m`, and are told nothing of where the others stand.

@@ -6,6 +6,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from tfssl.layers.composite import Composite
 from tfssl.layers.explicit_transform import to_polar
 from tfssl.layers.pointwise import Pointwise
 from tfssl.layers.steering import AZIMUTHS, wrap
@@ -19,7 +20,7 @@ _VOTE_WEIGHT = 5.0
 
 
 @keras.saving.register_keras_serializable("tfssl")
-class BearingHead(keras.layers.Layer):
+class BearingHead(Composite):
     """Polar features [..., azimuth, width] to readings [..., azimuth, 4].
 
     The four are the logit of a heatmap over azimuth, the angle to the nearest source, the log of that angle's error

@@ -7,6 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from tfssl.conventions import SPEED_OF_SOUND
+from tfssl.layers.composite import Composite
 from tfssl.layers.pointwise import Pointwise
 from tfssl.layers.steering import AZIMUTHS, ELEVATIONS, spreads, steer
 from tfssl.layers.stft import Stft
@@ -22,7 +23,7 @@ _DILATIONS = (1, 2, 5, 1)
 
 
 @keras.saving.register_keras_serializable("tfssl")
-class SteeredEncoder(keras.layers.Layer):
+class SteeredEncoder(Composite):
     """Each patch of the spectrogram votes for directions, and a network decides whose votes count.
 
     Arrays are encoded one by one with the same weights, so their number, order, clocks and gains do not matter.
@@ -158,7 +159,7 @@ class SteeredEncoder(keras.layers.Layer):
 
 
 @keras.saving.register_keras_serializable("tfssl")
-class CircularBlock(keras.layers.Layer):
+class CircularBlock(Composite):
     """A residual convolution over [..., azimuth, width] that also sees the strongest response around the circle."""
 
     def __init__(self, width: int, dilation: int, **kwargs: Any) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from tfssl.layers.composite import Composite
 from tfssl.layers.explicit_transform import PolarTransform
 from tfssl.layers.pointwise import Pointwise
 
@@ -13,7 +14,7 @@ _CHANNELS = 8
 
 
 @keras.saving.register_keras_serializable("tfssl")
-class PolarFusion(keras.layers.Layer):
+class PolarFusion(Composite):
     """The explicit transform, then pooling over arrays and a decoder of single cells, so any grid will do."""
 
     def __init__(self, **kwargs: Any) -> None:

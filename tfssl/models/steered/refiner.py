@@ -11,6 +11,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from tfssl.layers.composite import Composite
 from tfssl.layers.explicit_transform import to_polar
 from tfssl.layers.pointwise import Pointwise
 from tfssl.layers.steering import AZIMUTHS, wrap
@@ -42,7 +43,7 @@ def strongest_peaks(logits: tf.Tensor, cells: tf.Tensor, count: int) -> Candidat
 
 
 @keras.saving.register_keras_serializable("tfssl")
-class Refiner(keras.layers.Layer):
+class Refiner(Composite):
     """Improves candidates in a few rounds, and returns each round's. Inside, axes are [layout, array, window, ...]."""
 
     def __init__(self, width: int = 64, **kwargs: Any) -> None:
@@ -85,7 +86,7 @@ class Sights(NamedTuple):
 
 
 @keras.saving.register_keras_serializable("tfssl")
-class RefinementRound(keras.layers.Layer):
+class RefinementRound(Composite):
     """One exchange of evidence among arrays and among rival candidates, and one step of triangulation."""
 
     def __init__(self, width: int, **kwargs: Any) -> None:

@@ -1,0 +1,24 @@
+"""Folders of public data. docs/results.md says where each comes from and how it is laid out."""
+
+import csv
+import itertools
+from pathlib import Path
+
+import numpy as np
+
+from tfssl import files
+from tfssl.geometry.array import Array, as_points
+
+
+def read_rows(path: Path) -> list[dict[str, str]]:
+    return list(csv.DictReader(files.read_text(path).splitlines()))
+
+
+def read_arrays(folder: Path) -> tuple[Array, ...]:
+    """The arrays of a folder's mics.csv, whose rows are array,x,y,z in channel order and in the room frame."""
+    arrays = []
+    for name, rows in itertools.groupby(read_rows(folder / "mics.csv"), lambda row: row["array"]):
+        mics = np.array([[float(row[axis]) for axis in "xyz"] for row in rows])
+        x, y, _ = centre = mics.mean(axis=0).tolist()
+        arrays.append(Array(f"array{name}", as_points(mics - centre), (x, y)))
+    return tuple(arrays)

@@ -1,0 +1,104 @@
+"""Le Moing's Table 1 and Figure 3 on the simulated stand-in target: every method, with equal steps, over seeds.
+
+With --music, runs hear classical and funk, are tested on a held-out piece of each, and are tested again on jazz.
+"""
+
+import dataclasses
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+from absl import flags
+
+from pipelines.charts import save_bars
+from pipelines.results import TEST_SEED, define_runs, method, report, scored, spread, trained
+from tfssl.audio.sound_file import sound_files
+from tfssl.cli import command
+from tfssl.data.writing import cached_records
+from tfssl.simulation.layouts import DEFAULT_LAYOUT
+
+# Precision and recall in the paper's Table 1.
+PAPER = {
+    "s": (0.80, 0.48),
+    "s_plus": (0.84, 0.57),
+    "r": (0.95, 0.71),
+    "r_and_s": (0.96, 0.71),
+    "grint": (0.81, 0.57),
+    "lfint": (0.71, 0.44),
+    "grout": (0.68, 0.67),
+    "lfout": (0.64, 0.67),
+    "grint_grout": (0.82, 0.72),
+    "lfint_lfout": (0.65, 0.60),
+    "grint_grout_plus": (0.76, 0.71),
+    "lfint_lfout_plus": (0.72, 0.65),
+}
+_TEST_EXAMPLES = 2000
+
+
+def define(values: flags.FlagValues) -> None:
+    define_runs(values, "runs/domain_adaptation")
+    flags.DEFINE_list("methods", list(PAPER), "Flagfiles in configs/ to compare.", values)
+    flags.DEFINE_integer("seeds", 3, "How many seeds; the paper has 5.", lower_bound=1, flag_values=values)
+    flags.DEFINE_string(
+        "music", None, "A folder with classical/, funk/ and jazz/. By default, built-in sounds.", values
+    )
+
+
+def main(values: flags.FlagValues) -> None:
+    output = Path(values.output)
+    sounds = _split_music(Path(values.music), output / "music") if values.music else {"train": "", "test": ""}
+    heard = sounds.pop("train")
+    shared = [f"--source_sounds={heard}", f"--target_sounds={heard}", *values.train_flag]
+    target = method("s", *shared).target
+    tests = {
+        name: cached_records(
+            output / "data" / name,
+            dataclasses.replace(target, sounds=folder),
+            DEFAULT_LAYOUT,
+            examples=_TEST_EXAMPLES,
+            seed=(TEST_SEED,),
+        )
+        for name, folder in sounds.items()
+    }
+    models: dict[str, list[Any]] = {name: [] for name in values.methods} | {"music": ["music"], "shipped": ["shipped"]}
+    for seed in range(values.seeds):
+        for name in values.methods:
+            models[name].append(trained(method(name, *shared, f"--seed={seed}"), output, f"{name}-{seed}"))
+    scores = {
+        test: {name: [scored(model, records, 1.0) for model in each] for name, each in models.items()}
+        for test, records in tests.items()
+    }
+    report(output / "table.md", [_row(name, each, scores) for name, each in models.items()])
+    f1 = {test: {name: [score["f1"] for score in each] for name, each in of.items()} for test, of in scores.items()}
+    save_bars(output / "figure.png", f1, "F1 at 1 m on the stand-in target")
+
+
+def _row(name: str, models: list[Any], scores: dict[str, dict[str, list[dict[str, Any]]]]) -> dict[str, str]:
+    test, (precision, recall) = scores["test"][name], PAPER.get(name, (0, 0))
+    # A run's own held-out target scores serve to choose among methods, so that the test chooses nothing.
+    own = [json.loads((run / "metrics.json").read_text())["scores"]["target"] for run in models if name in PAPER]
+    return {
+        "Method": name,
+        "Validation F1": spread(list(each.values())[-1]["f1"] for each in own),
+        **{f"F1, {title}": spread(score["f1"] for score in each[name]) for title, each in scores.items()},
+        "F1 at the best threshold": spread(score["best"]["f1"] for score in test),
+        **{key: spread(score[key.lower()] for score in test) for key in ("Precision", "Recall", "RMSE")},
+        "Paper's F1": spread([2 * precision * recall / (precision + recall)] if recall else []),
+    }
+
+
+def _split_music(music: Path, output: Path) -> dict[str, str]:
+    """Folders of links: the first piece of classical and of funk to test, the others to train, and all jazz."""
+    classical, funk, jazz = (sound_files(music.resolve() / genre) for genre in ("classical", "funk", "jazz"))
+    parts = {"train": classical[1:] + funk[1:], "test": classical[:1] + funk[:1], "jazz": jazz}
+    for name, paths in parts.items():
+        (output / name).mkdir(parents=True, exist_ok=True)
+        for index, path in enumerate(paths):
+            if not (link := output / name / f"{index}-{path.name}").exists():
+                link.symlink_to(path)
+    return {name: str(output / name) for name in parts}
+
+
+if __name__ == "__main__":
+    sys.exit(command.run(__doc__, define, main))

@@ -1,0 +1,64 @@
+import itertools
+
+import numpy as np
+import pytest
+import soundfile
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.scenes import RATE, ROOM, WINDOW
+from tfssl import InputError, Layout
+from tfssl.audio.recording import Recording
+from tfssl.audio.windows import cut_windows
+
+SHELF = Layout(ROOM.arrays[:1])
+
+
+def tones(rate, channels, seconds=1.0):
+    """Each channel has its own pitch."""
+    return 0.5 * np.sin(2 * np.pi * np.arange(rate * seconds)[:, None] / rate * 200 * np.arange(1, channels + 1))
+
+
+def read(layout, *paths):
+    return np.concatenate(list(Recording.from_files(layout, paths).blocks()))
+
+
+@pytest.mark.parametrize(("rate", "name", "subtype"), [(48_000, "a.wav", "PCM_24"), (44_100, "a.flac", "PCM_16")])
+def test_any_rate_and_format_gives_the_same_sound(tmp_path, rate, name, subtype):
+    soundfile.write(tmp_path / name, tones(rate, 4), rate, subtype)
+    np.testing.assert_allclose(read(SHELF, tmp_path / name)[200:-200], tones(RATE, 4)[200:-200], atol=1e-3)
+
+
+def test_a_full_stream_gives_its_microphone_channels(tmp_path):
+    soundfile.write(tmp_path / "a.wav", tones(RATE, 14), RATE, "FLOAT")
+    expected = tones(RATE, 14)[:, [1, 2, 3, 4, 6, 7, 8, 9, 10, 11]]
+    np.testing.assert_allclose(read(ROOM, tmp_path / "a.wav"), expected, atol=1e-6)
+
+
+def test_each_array_may_have_its_own_file_rate_and_length(tmp_path):
+    soundfile.write(tmp_path / "a.wav", tones(RATE, 4), RATE, "FLOAT")
+    soundfile.write(tmp_path / "b.wav", tones(48_000, 6, 0.5), 48_000, "FLOAT")
+    audio = read(ROOM, tmp_path / "a.wav", tmp_path / "b.wav")
+    np.testing.assert_allclose(audio[200:7800], np.c_[tones(RATE, 4), tones(RATE, 6)][200:7800], atol=1e-3)
+    assert audio.shape == (RATE, 10)
+    assert not audio[8000:, 4:].any()
+
+
+def test_one_channel_for_a_respeaker_names_the_firmware():
+    with pytest.raises(InputError, match="6-channel firmware"):
+        Recording.from_samples(SHELF, tones(RATE, 1), RATE)
+
+
+def test_audio_with_its_axes_swapped_is_refused():
+    with pytest.raises(InputError, match=r"\[sample, channel\]"):
+        Recording.from_samples(SHELF, tones(RATE, 4).T, RATE)
+
+
+@given(st.lists(st.integers(0, 20_000), max_size=8), st.integers(100, 6000))
+def test_windows_do_not_depend_on_the_blocks(cuts, hop):
+    audio = np.arange(40_000, dtype=np.float32).reshape(-1, 2)
+    blocks = [audio[start:stop] for start, stop in itertools.pairwise([0, *sorted(cuts), len(audio)])]
+    times, windows = map(np.concatenate, zip(*cut_windows(blocks, hop), strict=True))
+    starts = np.arange(0, len(audio) - WINDOW + 1, hop)
+    np.testing.assert_array_equal(windows, [audio[start : start + WINDOW].T for start in starts])
+    np.testing.assert_allclose(times, (starts + WINDOW / 2) / RATE)

@@ -1,0 +1,105 @@
+import itertools
+
+import numpy as np
+import pytest
+
+from tests.scenes import ROOM, WINDOW
+from tfssl import InputError
+from tfssl.audio.clips import Clips
+from tfssl.data.manifest import Records
+from tfssl.data.pipeline import read_clips, training_batches
+from tfssl.data.superposition import Mixing, superposed
+from tfssl.data.writing import simulate_records, write_records
+from tfssl.layers.stft import Stft
+from tfssl.simulation.settings import Scenes
+
+
+def numbered_clips(first, count):
+    """Noise whose sources' x is the example's number."""
+    rng = np.random.default_rng(first)
+    audio = rng.standard_normal((count, 10, WINDOW), np.float32) * np.logspace(-6, 0, 10, dtype=np.float32)[:, None]
+    return Clips(ROOM, audio, [np.full((1 + index % 2, 3), index, float) for index in range(first, first + count)])
+
+
+@pytest.fixture
+def records(tmp_path):
+    return write_records(tmp_path / "records", enumerate(numbered_clips(first, 8) for first in (0, 8, 16)))
+
+
+def batches(records, count, **options):
+    options = {"layouts": 2, "windows": 4, "seed": (0,)} | options
+    return list(training_batches(records, Stft(256, 256), **options).take(count).as_numpy_iterator())
+
+
+def numbers(batches):
+    return [int(number) for batch in batches for number in batch["sources"][:, :, 0, 0].ravel()]
+
+
+def test_records_round_trip_at_any_level(records):
+    written, read = numbered_clips(8, 8), list(read_clips(Records.open(records.folder)))[1]
+    assert read.layout.to_toml() == ROOM.to_toml()
+    assert (np.abs(read.audio - written.audio).max(axis=-1) < 1e-4 * written.audio.std(axis=-1)).all()
+    assert [each.tolist() for each in read.sources] == [each.tolist() for each in written.sources]
+
+
+def test_an_epoch_has_every_example_once_and_the_next_has_another_order(records):
+    first, second = np.reshape(numbers(batches(records, 6)), (2, -1)).tolist()
+    assert sorted(first) == sorted(second) == list(range(24))
+    assert first != second
+
+
+def test_a_batch_depends_only_on_the_seed_and_the_step(records):
+    assert numbers(batches(records, 8)[4:]) == numbers(batches(records, 4, first_step=4))
+    assert numbers(batches(records, 4)) != numbers(batches(records, 4, seed=(1,)))
+
+
+def test_batches_mask_padding_and_can_leave_labels_out(records):
+    (batch,) = batches(records, 1, labels=False)
+    assert batch["mic_mask"][0].sum(axis=1).tolist() == [4, 6]
+    assert (batch["spectra"].any(axis=(1, 4, 5, 6)) == batch["mic_mask"]).all()
+    assert not {"sources", "source_mask"} & set(batch)
+
+
+def test_the_number_of_workers_changes_no_byte(tmp_path):
+    scenes = Scenes(layouts="random", examples_per_room=2, places_per_room=8)
+    alone, shared = (
+        simulate_records(tmp_path / str(n), scenes, ROOM, examples=7, seed=(3,), workers=n) for n in (1, 2)
+    )
+    assert [path.read_bytes() for path in alone.paths] == [path.read_bytes() for path in shared.paths]
+    assert len({shard.crc32 for shard in alone.shards}) == 4
+
+
+def test_a_failed_write_leaves_nothing(tmp_path):
+    def shards():
+        yield 0, numbered_clips(0, 2)
+        raise OSError("No space left on device")
+
+    with pytest.raises(OSError, match="No space"):
+        write_records(tmp_path / "records", shards())
+    assert not list(tmp_path.iterdir())
+
+
+def test_superposed_splits_share_no_window(tmp_path):
+    # Each window is one pulse at its own time, so a mixture shows what it was made from.
+    audio = np.eye(90, WINDOW, dtype=np.float32)[:, None].repeat(10, axis=1)
+    spots = [(1.0, 1.0, 0), (1.5, 1.0, 0), (5.0, 3.0, 0)]
+    take = Clips(ROOM, audio, [np.array([spots[index // 30]]) for index in range(90)])
+    records = write_records(tmp_path / "mixed", superposed(lambda: [take[:50], take[50:]], Mixing(superpose=305)))
+    used = []
+    for part in records.split(60):
+        used.append(set())
+        for clips in read_clips(part):
+            for clip, sources in zip(clips.audio, clips.sources, strict=True):
+                windows = np.flatnonzero(clip[0])
+                assert sorted(map(tuple, sources)) == [spots[window // 30] for window in windows]
+                assert all(abs(a[0] - b[0]) > 2 for a, b in itertools.combinations(sources, 2))
+                used[-1] |= set(windows)
+    assert records.examples == 305
+    assert used[1]
+    assert not used[0] & used[1]
+
+
+def test_superposition_needs_places_far_enough_apart():
+    take = Clips(ROOM, np.ones((20, 10, WINDOW), np.float32), [np.ones((1, 3))] * 20)
+    with pytest.raises(InputError, match="no 2 places that are 2 m apart"):
+        list(superposed(lambda: [take], Mixing(superpose=50)))

@@ -1,0 +1,24 @@
+"""Settings of the process that must be made before TensorFlow loads."""
+
+import ctypes
+import os
+import platform
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+def pool_tensors() -> None:
+    """Has TensorFlow reuse its tensors' memory. Fresh pages from the system can take half of a step's time."""
+    os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", "true")
+
+
+def own_process() -> None:
+    """What a command may do, and a library may not: silences TensorFlow, and has glibc keep freed memory too."""
+    pool_tensors()
+    # Without both, TensorFlow fills the terminal before our first word.
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL("libc.so.6")
+        libc.mallopt(_M_TRIM_THRESHOLD, 512 << 20)
+        libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
