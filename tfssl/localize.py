@@ -7,7 +7,6 @@ from absl import flags
 from tfssl import files
 from tfssl.cli import command
 from tfssl.cli.flags import audio_paths, define_model, define_recordings, path_of, required_path
-from tfssl.conventions import WINDOW_S
 from tfssl.errors import InputError
 from tfssl.geometry.layout import Layout
 from tfssl.inference.detections import WRITERS, columns, write_csv
@@ -18,7 +17,7 @@ def define(values: flags.FlagValues) -> None:
     define_recordings(values, labels=False)
     define_model(values)
     flags.DEFINE_string("output", None, "A new .csv or .jsonl file. By default, CSV goes to standard output.", values)
-    flags.DEFINE_float("hop_s", WINDOW_S, "Time from one window to the next.", flag_values=values)
+    flags.DEFINE_float("hop_s", None, "Time from one window to the next. By default, its length.", flag_values=values)
     flags.DEFINE_float("threshold", None, "Least confidence to report. By default, the model's.", flag_values=values)
 
 

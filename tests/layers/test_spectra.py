@@ -34,9 +34,9 @@ def test_every_pair_comes_once(count):
 
 
 def test_steering_holds_the_cross_spectra_of_plane_waves():
-    mics, hertz = np.float32([[[0.05, 0.01, 0], [-0.03, 0.04, 0]]]), np.arange(1, 17, dtype=np.float32) * 400
+    baselines, hertz = np.float32([[[0.08, -0.03, 0]]]), np.arange(1, 17, dtype=np.float32) * 400
     lead_s = (0.08 * np.cos(AZIMUTHS) - 0.03 * np.sin(AZIMUTHS)) / 343
-    table = as_complex(steering_table(mics, hertz)[0])[:, : len(AZIMUTHS)]
+    table = as_complex(steering_table(baselines, hertz)[0])[:, : len(AZIMUTHS)]
     np.testing.assert_allclose(table, np.exp(2j * np.pi * hertz[:, None] * lead_s), atol=1e-4)
 
 

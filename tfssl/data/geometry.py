@@ -40,23 +40,20 @@ def by_array(values: Floats, layout: Layout) -> Floats:
     return grouped
 
 
-def require_same_geometry(first: Layout, first_name: str, second: Layout, second_name: str, *, poses: bool) -> None:
-    """Refuses two layouts that a model tied to one would mistake for each other.
-
-    Names and heights may differ, and so may the poses unless `poses` is set.
-    """
+def require_same_geometry(
+    first: Layout, first_name: str, second: Layout, second_name: str, aspects: tuple[str, ...]
+) -> None:
+    """Refuses two layouts that differ in any of these aspects: "mics", "poses" or "area"."""
     tensors = geometry_tensors(first), geometry_tensors(second)
-    for key, what in (("mics", "microphones"), ("poses", "poses"), ("area", "areas")):
-        if key == "poses" and not poses:
-            continue
+    for key in aspects:
         ours, theirs = (each[key] for each in tensors)
         if ours.shape == theirs.shape and key == "poses":
             ours[:, 2] += 2 * np.pi * np.round((theirs - ours)[:, 2] / (2 * np.pi))
         if ours.shape != theirs.shape or not np.allclose(ours, theirs, rtol=0, atol=1e-3):
             raise InputError(
-                f"{first_name} and {second_name} differ in their {what}, and the learned encoder serves one layout "
+                f"{first_name} and {second_name} differ in their {key}, and such a model serves one layout "
                 f"only. The first has {_describe(first)}; the second has {_describe(second)}. "
-                "Use one layout throughout, or the steered encoder."
+                "Use one layout throughout, or the shipped model, which serves any."
             )
 
 

@@ -17,7 +17,7 @@ _PADDING_STEP = 4
 
 def training_batches(
     records: Records,
-    stft: Callable[[tf.Tensor], tf.Tensor],
+    spectra: Callable[[tf.Tensor], tf.Tensor],
     *,
     layouts: int,
     windows: int,
@@ -54,7 +54,7 @@ def training_batches(
 
     def finish(batch: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
         dropped = {"audio"} if labels else {"audio", "sources", "source_mask"}
-        return {name: batch[name] for name in batch.keys() - dropped} | {"spectra": stft(batch["audio"])}
+        return {name: batch[name] for name in batch.keys() - dropped} | {"spectra": spectra(batch["audio"])}
 
     first_epoch, done = divmod(first_step * layouts, groups)
     stream = tf.data.Dataset.counter(first_epoch).flat_map(epoch).skip(done)

@@ -17,7 +17,7 @@ _TRUTH_COLOUR = "#4ade80"
 
 
 def draw_heatmaps(maps: Mapping[str, Floats], clips: Clips, title: str) -> Figure:
-    """A row for each model's maps, as `Detector.heatmaps` gives them, and a column for each window."""
+    """A row for each model's maps, as `Detector.survey` gives them, and a column for each window."""
     figure = Figure((2.1 * len(clips) + 0.6, 2.1 * len(maps) + 0.7), layout="constrained")
     marks = "no labels" if clips.sources is None else "green marks the true sources"
     figure.suptitle(f"{title}: {marks}", parse_math=False)

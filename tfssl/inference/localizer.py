@@ -8,11 +8,11 @@ import numpy as np
 
 from tfssl.audio.recording import PathLike, Recording
 from tfssl.audio.windows import cut_windows
-from tfssl.conventions import SAMPLE_RATE, WINDOW_S
+from tfssl.conventions import SAMPLE_RATE
 from tfssl.errors import InputError
 from tfssl.geometry.layout import Layout
 from tfssl.inference.detections import detections
-from tfssl.inference.loading import load_model
+from tfssl.inference.loading import Model, load_model
 
 Audio = np.ndarray | PathLike | Sequence[PathLike]
 """Samples [sample, channel], one file with every array's channels, or one file for each array."""
@@ -23,19 +23,24 @@ class Localizer:
 
     Args:
         model: A run folder, "srp" or "music". By default, the shipped model.
-        hop_s: Time from one window to the next.
+        hop_s: Time from one window to the next. By default a window's length, or 0.11 s for Takeda's classifier.
         threshold: The least confidence to report. By default, the one saved with the model.
     """
 
     def __init__(
-        self, layout: Layout, model: PathLike | None = None, hop_s: float = WINDOW_S, threshold: float | None = None
+        self,
+        layout: Layout,
+        model: PathLike | Model | None = None,
+        hop_s: float | None = None,
+        threshold: float | None = None,
     ) -> None:
-        if not 0.001 <= hop_s <= 3600:
+        if hop_s is not None and not 0.001 <= hop_s <= 3600:
             raise InputError(f"hop_s must be from 0.001 to 3600 s, not {hop_s:g}.")
         if threshold is not None and not 0 <= threshold <= 1:
             raise InputError(f"threshold must be from 0 to 1, not {threshold:g}.")
-        self.layout, self.hop_s = layout, hop_s
-        self.detector = load_model(model)(layout)
+        self.layout = layout
+        self.detector = (model if callable(model) else load_model(model))(layout)
+        self.hop = round(hop_s * SAMPLE_RATE) if hop_s else self.detector.hop_samples
         self.threshold = self.detector.threshold if threshold is None else threshold
 
     def localize(self, audio: Audio, sample_rate: float | None = None) -> list[Any]:
@@ -47,7 +52,7 @@ class Localizer:
 
     def iterate(self, audio: Audio, sample_rate: float | None = None) -> Iterator[Any]:
         """As `localize`, but it yields sources as it reads, in memory that does not grow with a file's length."""
-        runs = cut_windows(self._recording(audio, sample_rate).blocks(), round(self.hop_s * SAMPLE_RATE))
+        runs = cut_windows(self._recording(audio, sample_rate).blocks(), self.hop, self.detector.window_samples)
         return (
             found
             for times_s, windows in runs

@@ -29,6 +29,11 @@ def wrap(angles: tf.Tensor) -> tf.Tensor:
     return angles - 2 * np.pi * tf.round(angles / (2 * np.pi))
 
 
+def turned(values: tf.Tensor, yaws: tf.Tensor) -> tf.Tensor:
+    """Values [layout, window, azimuth] in the frames of arrays with yaws [layout, 1, 1], in the room frame."""
+    return tf.matmul(values, tf.nn.relu(1 - tf.abs(wrap(AZIMUTHS - AZIMUTHS[:, None] - yaws)) / AZIMUTHS[1]))
+
+
 def pairs(values: tf.Tensor, axis: int) -> tuple[tf.Tensor, tf.Tensor]:
     """The first and the second members of every pair along the microphone axis."""
     mics = keras.ops.shape(values)[axis]
@@ -37,25 +42,24 @@ def pairs(values: tf.Tensor, axis: int) -> tuple[tf.Tensor, tf.Tensor]:
     return tf.gather(values, first, axis=axis), tf.gather(values, (first + pair // mics + 1) % mics, axis=axis)
 
 
-def steering_table(mics: tf.Tensor, hertz: Floats) -> tf.Tensor:
-    """The cross-spectra of plane waves at microphones [array, mic, 3], for evenly spaced frequencies.
+def steering_table(baselines: tf.Tensor, hertz: Floats) -> tf.Tensor:
+    """The cross-spectra of plane waves across pairs' baselines [array, pair, 3], for evenly spaced frequencies.
 
     Returns:
         [array, bin, 2 x pair, elevation x azimuth], real parts ahead of imaginary ones.
     """
-    first, second = pairs(mics, 1)
-    turns = 2 * np.pi / SPEED_OF_SOUND * tf.matmul(first - second, _DIRECTIONS)[:, None, None, None]
+    turns = 2 * np.pi / SPEED_OF_SOUND * tf.matmul(baselines, _DIRECTIONS)[:, None, None, None]
     # Each frequency is a coarse step plus a fine one, and adding angles is far cheaper than taking cosines.
     steps = hertz.reshape(-1, _FINE_STEPS)[..., None, None, None]
     coarse = turns * steps[:, :1]
     fine = turns * (steps[:1] - hertz[0]) - np.float32([0, np.pi / 2])[:, None, None]
     table = tf.cos(coarse) * tf.cos(fine) - tf.sin(coarse) * tf.sin(fine)
-    return tf.reshape(table, (keras.ops.shape(mics)[0], len(hertz), -1, _DIRECTIONS.shape[1]))
+    return tf.reshape(table, (keras.ops.shape(baselines)[0], len(hertz), -1, _DIRECTIONS.shape[1]))
 
 
 def steer(cross_spectra: tf.Tensor, mics: tf.Tensor, hertz: Floats) -> tf.Tensor:
     """Matches cross-spectra [array, bin, item, 2 x pair] with plane waves: [array, bin, item, elevation x azimuth]."""
-    return tf.matmul(cross_spectra, steering_table(mics, hertz))
+    return tf.matmul(cross_spectra, steering_table(tf.subtract(*pairs(mics, 1)), hertz))
 
 
 def spreads(mics: tf.Tensor, mask: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:

@@ -32,6 +32,9 @@ class ClassicalDetector(Detector):
     ranks peaks, but it is no probability. Only pairs within an array are used, since arrays share no clock.
     """
 
+    parallel = True
+    windows_at_once = 16
+
     def __init__(self, layout: Layout, method: str) -> None:
         super().__init__(layout, THRESHOLDS[method][layout.area is None])
         self._method = method
@@ -48,7 +51,7 @@ class ClassicalDetector(Detector):
             for bearing, array in zip(bearings, layout.arrays, strict=True)
         ]
 
-    def heatmaps(self, windows: Floats) -> Floats:
+    def _heatmaps(self, windows: Floats) -> Floats:
         total = np.zeros((len(windows), *self._lookups[0].shape), np.float32)
         live_arrays = np.zeros(len(windows), np.float32)
         for estimator, lookup, mics in zip(self._estimators, self._lookups, self.layout.mic_slices, strict=True):
@@ -62,12 +65,13 @@ class ClassicalDetector(Detector):
         enough = count >= min(2, len(self.layout.arrays))
         return np.sqrt(np.clip(np.exp(total / np.maximum(count, 1)) - _FLOOR, 0, 1)) * enough
 
-    def candidates(self, windows: Floats) -> Peaks:
-        peaks = find_peaks(self.heatmaps(windows), self.layout.area)
+    def look(self, windows: Floats) -> tuple[Peaks, Floats]:
+        maps = self._heatmaps(windows)
+        peaks = find_peaks(maps, self.layout.area)
         # Ridges and side lobes grow with the main peak, so they are judged against it.
         strong = peaks.confidence >= _WEAKEST_SHARE * peaks.confidence.max(axis=1, keepdims=True)
         peaks = Peaks(peaks.places, peaks.confidence * strong, peaks.uncertainty)
-        return peaks.thinned(_APART_M if self.layout.area else _APART_DEG)
+        return peaks.thinned(_APART_M if self.layout.area else _APART_DEG), maps
 
     def _contrast(self, spectra: Floats) -> Floats:
         """Spectra [window, elevation x azimuth] as heights [window, fine azimuth] from 0 to about 1."""

@@ -1,13 +1,20 @@
 """The one interface of networks and baselines."""
 
 import abc
+import functools
+import os
+from concurrent.futures import ThreadPoolExecutor
 
-from tfssl.conventions import Floats
+import numpy as np
+
+from tfssl.audio.health import without_deaf
+from tfssl.conventions import WINDOW_SAMPLES, Floats
 from tfssl.geometry.layout import Layout
-from tfssl.scoring.peaks import Peaks, fold
+from tfssl.scoring.peaks import Peaks, find_peaks, fold
 
 _APART_M = 0.4
 _APART_DEG = 12.0
+_MOST_THREADS = 4
 
 
 class Detector(abc.ABC):
@@ -17,25 +24,45 @@ class Detector(abc.ABC):
         threshold: The confidence from which a peak counts as a source.
     """
 
+    window_samples = hop_samples = WINDOW_SAMPLES
     windows_at_once = 64
-    """The most that `candidates` is given, which bounds its memory."""
+    """The most that `look` is given, which bounds its memory."""
+    parallel = False
+    """Whether several threads may call `look` at once."""
 
     def __init__(self, layout: Layout, threshold: float) -> None:
         self.layout, self.threshold = layout, threshold
         self.line_angle = None if layout.area else layout.arrays[0].line_angle
 
     @abc.abstractmethod
-    def heatmaps(self, windows: Floats) -> Floats:
-        """Maps from 0 to 1: [window, y, x] over the area, or [window, azimuth] evenly from 0 degrees."""
+    def look(self, windows: Floats) -> tuple[Peaks, Floats]:
+        """Possible sources, which may include doubles and mirror images; and heatmaps.
 
-    @abc.abstractmethod
-    def candidates(self, windows: Floats) -> Peaks:
-        """Possible sources, which may include doubles and mirror images."""
+        Heatmaps run from 0 to 1: [window, y, x] over the area, or [window, azimuth] evenly from 0 degrees.
+        """
 
-    def detect(self, windows: Floats) -> Peaks:
-        """Distinct candidates, the most confident first. A lone line of microphones reports one side only."""
+    def survey(self, windows: Floats) -> tuple[Peaks, Floats]:
+        """Distinct candidates, the most confident first, and heatmaps. A lone line reports one side only."""
         starts = range(0, len(windows), self.windows_at_once)
-        peaks = Peaks.joined([self.candidates(windows[start : start + self.windows_at_once]) for start in starts])
+        runs = [without_deaf(windows[start : start + self.windows_at_once], self.layout) for start in starts]
+        found, maps = zip(*(_threads().map if self.parallel and len(runs) > 1 else map)(self.look, runs), strict=True)
+        peaks = Peaks.joined(found)
         if self.line_angle is not None:
             peaks = Peaks(fold(peaks.places, self.line_angle), peaks.confidence, peaks.uncertainty)
-        return peaks.thinned(_APART_M if self.layout.area else _APART_DEG)
+        return peaks.thinned(_APART_M if self.layout.area else _APART_DEG), np.concatenate(maps)
+
+    def detect(self, windows: Floats) -> Peaks:
+        return self.survey(windows)[0]
+
+
+def read_peaks(outputs: dict[str, Floats], layout: Layout) -> tuple[Peaks, Floats]:
+    """A network's own peaks, or else those of its heatmaps; and the heatmaps."""
+    maps = outputs["heatmaps"]
+    if "places" in outputs:
+        return Peaks(outputs["places"], outputs["confidence"], outputs["uncertainty"]), maps
+    return find_peaks(maps, layout.area), maps
+
+
+@functools.cache
+def _threads() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(min(_MOST_THREADS, os.cpu_count() or 1))

@@ -3,21 +3,11 @@
 from typing import Any
 
 import keras
-import numpy as np
 import tensorflow as tf
 
-from tfssl.conventions import WINDOW_SAMPLES
-from tfssl.data.geometry import by_array, geometry_tensors
-from tfssl.errors import InputError
 from tfssl.geometry.area import Area
-from tfssl.geometry.layout import Layout
 from tfssl.layers.input_transform import transform_input
-from tfssl.simulation.layouts import DEFAULT_LAYOUT
-
-FORMAT_VERSION = 1
-
-Batch = dict[str, tf.Tensor]
-"""Windows grouped by layout. Every tensor leads with the layout axis; see `tfssl.data.schema.parse` for the rest."""
+from tfssl.models.base import Batch, LocalizingModel
 
 
 def cell_centres(area: tf.Tensor, shape: tuple[Any, Any]) -> tf.Tensor:
@@ -37,14 +27,12 @@ def render(sources: tf.Tensor, mask: tf.Tensor, cells: tf.Tensor, sigma_m: float
 
 
 @keras.saving.register_keras_serializable("tfssl")
-class HeatmapModel(keras.Model):
+class HeatmapModel(LocalizingModel):
     """Spectra and geometry in; "logits" [layout, window, y, x] and the encoder's outputs out.
 
     Attributes:
         grid: The heatmap's (rows, columns), unless a batch brings its own "cells".
         sigma_m: The width of the Gaussian drawn at each source.
-        threshold: The confidence from which a peak counts as a source.
-        layout_toml: The layout that the model is tied to, if any.
     """
 
     def __init__(
@@ -53,17 +41,18 @@ class HeatmapModel(keras.Model):
         fusion: keras.layers.Layer,
         grid: tuple[int, int] = (32, 32),
         sigma_m: float = 0.3,
-        threshold: float = 0.5,
-        layout_toml: str | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.encoder, self.fusion = encoder, fusion
-        self.grid, self.sigma_m, self.threshold, self.layout_toml = tuple(grid), sigma_m, threshold, layout_toml
+        self.grid, self.sigma_m, self.fixed_poses = tuple(grid), sigma_m, fusion.fixed_poses
+
+    def spectra(self, audio: tf.Tensor) -> tf.Tensor:
+        return self.encoder.stft(audio)
 
     def call(self, batch: Batch) -> dict[str, Any]:
         if "spectra" not in batch:
-            batch = batch | {"spectra": self.encoder.stft(batch["audio"])}
+            batch = batch | {"spectra": self.spectra(batch["audio"])}
         if "corrections" in batch:
             batch = batch | {"spectra": transform_input(batch["spectra"], batch["corrections"])}
         cells = batch["cells"] if "cells" in batch else cell_centres(batch["area"], self.grid)
@@ -71,7 +60,7 @@ class HeatmapModel(keras.Model):
         return encoded | {"cells": cells, "logits": self.fusion(encoded, batch["poses"], cells)}
 
     def supervised_losses(self, outputs: dict[str, Any], batch: Batch, heatmap_loss: str) -> dict[str, tf.Tensor]:
-        """Named losses [layout, window] against a batch's labels. With "mse", the heatmap's is Le Moing's eq. 1."""
+        """With "mse", this is Le Moing's eq. 1."""
         truth = render(batch["sources"], batch["source_mask"], outputs["cells"], self.sigma_m)
         if heatmap_loss == "mse":
             errors = (tf.sigmoid(outputs["logits"]) - truth) ** 2
@@ -87,27 +76,6 @@ class HeatmapModel(keras.Model):
         """What a detector needs of the outputs: "heatmaps", and the fields of `Peaks` if the model finds its own."""
         return {"heatmaps": tf.sigmoid(outputs["logits"])}
 
-    def build(self, _: Any = None) -> None:
-        """Makes the weights by a pass over silence, since no batch's shapes alone describe them."""
-        self.built = True
-        self.silent_outputs()
-
-    def silent_outputs(self) -> dict[str, Any]:
-        """The outputs for one window of silence."""
-        layout = Layout.from_toml(self.layout_toml) if self.layout_toml else DEFAULT_LAYOUT
-        silence = by_array(np.zeros((1, layout.mic_count, WINDOW_SAMPLES), np.float32), layout)
-        batch = {name: value[None] for name, value in (geometry_tensors(layout) | {"audio": silence}).items()}
-        return self.call(tf.nest.map_structure(tf.constant, batch))
-
     def get_config(self) -> dict[str, Any]:
         parts = {name: keras.saving.serialize_keras_object(getattr(self, name)) for name in ("encoder", "fusion")}
-        settings = {name: getattr(self, name) for name in ("grid", "sigma_m", "threshold", "layout_toml")}
-        return parts | settings | {"name": self.name, "format_version": FORMAT_VERSION}
-
-    @classmethod
-    def from_config(cls, config: dict[str, Any]) -> "HeatmapModel":
-        config = dict(config)
-        if (version := config.pop("format_version")) > FORMAT_VERSION:
-            raise InputError(f"it has format version {version}, from a later tfssl. Upgrade tfssl to read it.")
-        parts = {name: keras.saving.deserialize_keras_object(config[name]) for name in ("encoder", "fusion")}
-        return cls(**config | parts)
+        return super().get_config() | parts | {"grid": self.grid, "sigma_m": self.sigma_m}

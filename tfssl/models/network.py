@@ -1,74 +1,98 @@
-"""A trained heatmap model as a detector."""
+"""A trained model as a detector."""
+
+import copy
+from collections.abc import Callable
 
 import numpy as np
 import tensorflow as tf
 
-from tfssl.conventions import WINDOW_SAMPLES, Floats
+from tfssl.audio.windows import middles
+from tfssl.conventions import Floats
 from tfssl.data.geometry import by_array, geometry_tensors, require_same_geometry
 from tfssl.geometry.layout import Layout
-from tfssl.models.detector import Detector
-from tfssl.models.heatmap import Batch, HeatmapModel
-from tfssl.scoring.peaks import Peaks, find_peaks
+from tfssl.models.base import Batch, LocalizingModel
+from tfssl.models.calibration import Calibration
+from tfssl.models.detector import Detector, read_peaks
+from tfssl.scoring.peaks import Peaks
 
 # Sizes are left open, so that one traced graph serves every layout.
 _SHAPES = {
-    "audio": (1, None, None, None, WINDOW_SAMPLES),
     "mics": (1, None, None, 3),
     "mic_mask": (1, None, None),
     "poses": (1, None, 3),
     "heights": (1, None),
     "area": (1, 2, 2),
     "cells": (1, None, None, 2),
+    "corrections": (1, None, None, 2, None),
 }
-_SIGNATURE = [{name: tf.TensorSpec(shape) for name, shape in _SHAPES.items()}]
-_MIC_WINDOWS_AT_ONCE = 512
+_MIC_WINDOWS_AT_ONCE = 256
 _CELL_WINDOWS_AT_ONCE = 2_000_000
 
 
 class Network:
-    """A heatmap model with its traced graphs. Call it with a layout to get a detector."""
+    """A model with its traced graphs and any calibration. Call it with a layout to get a detector."""
 
-    def __init__(self, model: HeatmapModel, name: str = "the model") -> None:
+    def __init__(self, model: LocalizingModel, name: str = "the model") -> None:
         self.model, self.name = model, name
-        self.positions = tf.function(self._positions, _SIGNATURE, autograph=False)
-        self.directions = tf.function(self._directions, _SIGNATURE, autograph=False)
+        self.calibration: Calibration | None = None
+        self._graphs: dict[tuple[object, ...], Callable[[Batch], Batch]] = {}
 
-    def __call__(self, layout: Layout) -> Detector:
+    def __call__(self, layout: Layout) -> "NetworkDetector":
         self.require_fit(layout)
-        return NetworkDetector(self, layout)
+        return NetworkDetector(self, self.calibration.applied(layout, self.name) if self.calibration else layout)
+
+    def calibrated(self, calibration: Calibration | None) -> "Network":
+        """The same weights and graphs with another calibration."""
+        twin = copy.copy(self)
+        twin.calibration = calibration
+        return twin
 
     def require_fit(self, layout: Layout) -> None:
         if self.model.layout_toml:
-            trained = Layout.from_toml(self.model.layout_toml)
-            require_same_geometry(trained, self.name, layout, "the given layout", poses=self.model.fusion.fixed_poses)
+            trained, aspects = Layout.from_toml(self.model.layout_toml), ("poses",) * self.model.fixed_poses
+            require_same_geometry(trained, self.name, layout, "the given layout", ("mics", *aspects, "area"))
 
-    def _positions(self, batch: Batch) -> dict[str, tf.Tensor]:
-        return self.model.read_positions(self.model(batch))
+    def read(self, batch: Batch, *, positions: bool) -> Batch:
+        """The "heatmaps" of a batch, and the fields of `Peaks` if the model finds its own."""
+        outputs = self.model(batch)
+        return self.model.read_positions(outputs) if positions else self.model.read_directions(outputs, batch["poses"])
 
-    def _directions(self, batch: Batch) -> dict[str, tf.Tensor]:
-        return self.model.read_directions(self.model(batch), batch["poses"])
+    def graph(self, names: tuple[str, ...], *, positions: bool) -> Callable[[Batch], Batch]:
+        """`read`, traced for batches that hold audio and these tensors."""
+        if (positions, names) not in self._graphs:
+            shapes = {name: _SHAPES[name] for name in names} | {
+                "audio": (1, None, None, None, self.model.window_samples)
+            }
+            read = tf.function(lambda batch: self.read(batch, positions=positions), autograph=False)
+            specs = {name: tf.TensorSpec(shape) for name, shape in shapes.items()}
+            self._graphs[positions, names] = read.get_concrete_function(specs)
+        return self._graphs[positions, names]
 
 
 class NetworkDetector(Detector):
+    """Attributes:
+    geometry: A batch for this layout, but for its audio.
+    """
+
+    parallel = True
+
     def __init__(self, network: Network, layout: Layout) -> None:
         model, area = network.model, layout.area
         super().__init__(layout, model.threshold if area else model.direction_threshold)
-        cells = area.cells(model.grid_over(area)) if area else np.zeros((*model.grid, 2))
+        self.network, self.window_samples, self.hop_samples = network, model.window_samples, model.hop_samples
+        cells = area.cells(model.grid_over(area)) if area else np.zeros((4, 4, 2))
         geometry = geometry_tensors(layout) | {"cells": cells}
-        self._geometry = {name: tf.constant(value[None], tf.float32) for name, value in geometry.items()}
-        self._function = network.positions if area else network.directions
+        if network.calibration:
+            geometry |= network.calibration.tensors(model.encoder.stft.hertz)
+        self.geometry = {name: tf.constant(value[None], tf.float32) for name, value in geometry.items()}
         by_mics = _MIC_WINDOWS_AT_ONCE // geometry["mic_mask"].size
         self.windows_at_once = max(1, min(by_mics, _CELL_WINDOWS_AT_ONCE // (cells.size * len(layout.arrays))))
+        self._graph = network.graph(tuple(geometry), positions=bool(area))
 
-    def heatmaps(self, windows: Floats) -> Floats:
-        return self._run(windows)["heatmaps"]
+    def batch(self, windows: Floats) -> Batch:
+        audio = by_array(middles(windows, self.window_samples), self.layout)
+        return self.geometry | {"audio": tf.constant(audio[None], tf.float32)}
 
-    def candidates(self, windows: Floats) -> Peaks:
-        found = self._run(windows)
-        if "places" in found:
-            return Peaks(found["places"], found["confidence"], found["uncertainty"])
-        return find_peaks(found["heatmaps"], self.layout.area)
-
-    def _run(self, windows: Floats) -> dict[str, Floats]:
-        audio = tf.constant(by_array(windows, self.layout)[None], tf.float32)
-        return {name: value.numpy()[0] for name, value in self._function(self._geometry | {"audio": audio}).items()}
+    def look(self, windows: Floats) -> tuple[Peaks, Floats]:
+        outputs = self._graph(self.batch(windows))
+        return read_peaks({name: value.numpy()[0] for name, value in outputs.items()}, self.layout)

@@ -23,6 +23,9 @@ DEFAULT_LAYOUT = Layout(
 )
 """Le Moing's 6 x 6 m with two arrays. The paper names neither the devices nor their poses."""
 
+HEAD_LAYOUT = Layout((preset("pepper", "head", (0.0, 0.0), 0.0, height=1.0),))
+"""A robot's four microphones in free field, in place of Takeda's NAO."""
+
 
 def draw_layout(rng: np.random.Generator, scenes: Scenes, layout: Layout) -> Layout:
     if scenes.layouts == "fixed":

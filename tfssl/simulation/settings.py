@@ -35,6 +35,7 @@ class Scenes(Settings):
 
     sounds: str = setting("", "A folder of sounds for the sources to play, in place of the built-in synthesiser.")
     source_counts: tuple[int, ...] = setting((1, 2), "Numbers of sources to draw from; repeats add weight.", most=8)
+    pause_share: float = setting(0.0, "Share of examples cut from a sound's pause, which count as silence.", most=1)
     source_spacing_m: Range = setting(Range(2.0, 2.0), "Least distance between simultaneous sources.")
     source_clearance_m: float = setting(0.5, "Least distance on the plan from a source to an array.", least=0.1)
     source_height_m: Range = setting(Range(1.2, 1.2), "Height of the sources.", least=0.05, most=19)

@@ -1,6 +1,7 @@
 """What the sources play: the user's sound files, or the synthesiser's."""
 
 import functools
+import itertools
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from tfssl.simulation.synthesiser import synthesise
 # Small arrays hear little direction in the bass, so a sound's level is measured above it.
 _ABOVE_BASS = signal.butter(2, 250, "highpass", fs=SAMPLE_RATE, output="sos")
 _AUDIBLE_SHARE = 0.3
+_PAUSE_SHARE = 0.05
 _STEP = 64
 _ATTEMPTS = 50
 _listed = functools.cache(sound_files)
@@ -36,15 +38,19 @@ def draw_sound(rng: np.random.Generator, folder: str, length: int) -> Floats:
     raise InputError(f"the sounds in {folder} are silent. Give a folder of speech, music or other sounds.")
 
 
-def audible_levels(sound: Floats) -> tuple[Floats, Floats]:
-    """The starts of the windows in which a sound can be heard, and its level in each."""
+def window_levels(sound: Floats, starts: np.ndarray, size: int) -> Floats:
+    """A clean sound's level above the bass in each window."""
     energy = np.r_[0, np.cumsum(signal.sosfilt(_ABOVE_BASS, sound) ** 2)]
-    starts = np.arange(0, len(sound) - WINDOW_SAMPLES + 1, _STEP)
-    # The last fifth of a window may not reach a far array in time.
-    heard = WINDOW_SAMPLES * 4 // 5
-    levels = np.sqrt(np.maximum(energy[starts + heard] - energy[starts], 0) / heard)
-    audible = levels > _AUDIBLE_SHARE * np.sqrt(np.mean(levels**2))
-    return starts[audible], levels[audible]
+    return np.sqrt(np.maximum(energy[starts + size] - energy[starts], 0) / size)
+
+
+def voice_activity(levels: Floats) -> np.ndarray:
+    """Which of a clean sound's windows, given their levels, are no pause."""
+    return levels > _PAUSE_SHARE * _typical(levels)
+
+
+def _typical(levels: Floats) -> float:
+    return float(np.sqrt(np.mean(levels**2)))
 
 
 class Playlist:
@@ -55,7 +61,16 @@ class Playlist:
         self._lead_in = lead_in
         length = 24_576 if lead_in <= 12_000 else 49_152
         self._sounds = [draw_sound(rng, folder, length) for _ in range(count)]
-        self._windows = [audible_levels(sound[lead_in:]) for sound in self._sounds]
+        starts = np.arange(0, length - lead_in - WINDOW_SAMPLES + 1, _STEP)
+        self._windows = []
+        self._pauses: list[tuple[Floats, int, float]] = []
+        for sound in self._sounds:
+            # The last fifth of a window may not reach a far array in time.
+            levels = window_levels(sound[lead_in:], starts, WINDOW_SAMPLES * 4 // 5)
+            audible = levels > _AUDIBLE_SHARE * _typical(levels)
+            self._windows.append((starts[audible], levels[audible]))
+            paused = ~voice_activity(levels) & (levels > 0)
+            self._pauses += zip(itertools.repeat(sound), starts[paused], levels[paused] / _typical(levels))
         self._audible = [index for index, (starts, _) in enumerate(self._windows) if len(starts)]
 
     def excerpts(self, rng: np.random.Generator, count: int) -> Floats:
@@ -66,3 +81,10 @@ class Playlist:
             choice = rng.integers(len(starts))
             excerpt[:] = self._sounds[index][starts[choice] :][: len(excerpt)] / np.float32(levels[choice])
         return excerpts
+
+    def pause(self, rng: np.random.Generator) -> tuple[Floats, float]:
+        """An excerpt [1, lead_in + window] that ends in a pause, and that pause's share of its sound's level."""
+        if not self._pauses:
+            return np.zeros((1, self._lead_in + WINDOW_SAMPLES), np.float32), 1.0
+        sound, start, share = self._pauses[rng.integers(len(self._pauses))]
+        return sound[None, start : start + self._lead_in + WINDOW_SAMPLES], share

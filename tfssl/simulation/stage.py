@@ -53,6 +53,12 @@ class Stage:
         audio = np.empty((examples, self.layout.mic_count, WINDOW_SAMPLES), np.float32)
         sources = []
         for clip in audio:
+            if scenes.pause_share and rng.random() < scenes.pause_share:
+                dry, share = playlist.pause(rng)
+                spectra = transfers[rng.integers(len(transfers))] * fft.rfft(dry)
+                clip[:] = self._capture(rng, fft.irfft(spectra, size), band, share)
+                sources.append(self.places[:0])
+                continue
             chosen = self.choose_places(rng, int(rng.choice(scenes.source_counts)))
             levels = 10 ** (scenes.source_level_db.draw(rng, (len(chosen), 1)).astype(np.float32) / 20)
             spectra = np.zeros_like(transfers[0])
@@ -74,10 +80,10 @@ class Stage:
             "Lower source_spacing_m or source_counts, or raise places_per_room."
         )
 
-    def _capture(self, rng: np.random.Generator, sound: Floats, band: Floats | None) -> Floats:
-        """The window [mic, sample] that the devices record of the end of `sound`."""
+    def _capture(self, rng: np.random.Generator, sound: Floats, band: Floats | None, share: float = 1) -> Floats:
+        """The window [mic, sample] that the devices record of the end of `sound`, at `share` of its usual level."""
         scenes, unsynchronised = self.scenes, self.devices.unsynchronised
-        level = float(np.sqrt(np.mean(sound[:, -WINDOW_SAMPLES:] ** 2))) or 1.0
+        level = float(np.sqrt(np.mean(sound[:, -WINDOW_SAMPLES:] ** 2))) / share or 1.0
         noise = self.background.piece(rng, diffuse=rng.random() < scenes.diffuse_noise_share)
         clip = noise * (level * 10 ** (-scenes.snr_db.draw(rng) / 20))
         for mics in self.layout.mic_slices:

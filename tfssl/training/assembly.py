@@ -1,8 +1,10 @@
-"""From settings to a heatmap model. A new encoder or fusion is named here and in `Training`'s choices."""
+"""From settings to a model. A new encoder or fusion is named here and in `Training`'s choices."""
 
 import math
 
 from tfssl.geometry.layout import Layout
+from tfssl.models.base import LocalizingModel
+from tfssl.models.direction import DirectionModel
 from tfssl.models.heatmap import HeatmapModel
 from tfssl.models.learned.encoder import LearnedEncoder
 from tfssl.models.learned.fusions import FUSIONS
@@ -15,13 +17,15 @@ from tfssl.models.steered.model import SteeredModel
 from tfssl.training.settings import Training
 
 
-def make_model(settings: Training, layout: Layout) -> HeatmapModel:
+def make_model(settings: Training, layout: Layout) -> LocalizingModel:
     if settings.initial_model:
         model = load_network(model_file(settings.initial_model))
         Network(model, settings.initial_model).require_fit(layout)
         return model
     if settings.encoder == "steered":
         model = SteeredModel(SteeredEncoder(), PolarFusion(), sigma_m=settings.sigma_m)
+    elif settings.encoder == "direction":
+        model = DirectionModel(layout.mic_count, settings.width, layout_toml=layout.to_toml())
     else:
         encoder = LearnedEncoder([len(array.mics) for array in layout.arrays], settings.width, settings.inputs)
         assert layout.area

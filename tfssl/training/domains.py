@@ -8,7 +8,7 @@ from tfssl.data.manifest import Records
 from tfssl.data.writing import cached_records
 from tfssl.errors import InputError
 from tfssl.geometry.layout import Layout
-from tfssl.simulation.layouts import DEFAULT_LAYOUT
+from tfssl.simulation.layouts import DEFAULT_LAYOUT, HEAD_LAYOUT
 from tfssl.training.settings import Training
 
 _PARTS = ("train", "validation", "test")
@@ -46,14 +46,18 @@ def open_inputs(settings: Training) -> tuple[Layout, dict[str, Records]]:
     layouts = {str(records.folder): records.shards[0].layout for records in given.values()}
     if settings.layout:
         layouts = {settings.layout: Layout.load(settings.layout)} | layouts
-    name, layout = next(iter(layouts.items()), ("the default layout", DEFAULT_LAYOUT))
-    if settings.encoder == "learned" and not settings.initial_model:
-        if layout.area is None:
-            raise InputError(f"{name} has no [area], which the learned encoder needs. Use --encoder=steered.")
+    default = HEAD_LAYOUT if settings.encoder == "direction" else DEFAULT_LAYOUT
+    name, layout = next(iter(layouts.items()), ("the default layout", default))
+    if settings.encoder != "steered" and not settings.initial_model:
+        if bool(layout.area) != (settings.encoder == "learned"):
+            has = "an [area]" if layout.area else "no [area]"
+            raise InputError(f"{name} has {has}, so encoder={settings.encoder} cannot serve it. Use --encoder=steered.")
         for records in given.values():
             for toml in {shard.layout_toml for shard in records.shards}:
                 other = Layout.from_toml(toml)
-                require_same_geometry(layout, name, other, str(records.folder), poses=settings.fusion == "merged")
+                require_same_geometry(
+                    layout, name, other, str(records.folder), poses=bool(layout.area) and settings.fusion == "merged"
+                )
     return layout, given
 
 

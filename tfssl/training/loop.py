@@ -28,7 +28,7 @@ def domain_batches(trainer: Trainer, records: dict[str, Records], *, adversarial
         {
             name: training_batches(
                 records[name],
-                trainer.localizer.encoder.stft,
+                trainer.localizer.spectra,
                 layouts=settings.batch_size // settings.windows_per_layout,
                 windows=settings.windows_per_layout,
                 seed=(settings.seed, index),

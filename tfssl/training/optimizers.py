@@ -55,6 +55,8 @@ class CompiledMuon(keras.optimizers.Muon):
 def localizer_optimizer(settings: Training) -> keras.optimizers.Optimizer:
     if settings.optimizer == "muon":
         return CompiledMuon(Trapezoid(settings), adam_beta_2=0.99, weight_decay=0.02, adam_weight_decay=0.02)
+    if settings.optimizer == "adagrad":
+        return keras.optimizers.Adagrad(Trapezoid(settings), initial_accumulator_value=1e-4)
     return FusedAdam(Trapezoid(settings), beta_1=settings.beta_1)
 
 

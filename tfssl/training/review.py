@@ -11,7 +11,6 @@ from tfssl.data.pipeline import read_clips
 from tfssl.display.heatmaps import draw_heatmaps
 from tfssl.inference.evaluation import evaluate
 from tfssl.models.network import Network
-from tfssl.models.steered.model import SteeredModel
 from tfssl.training.domains import Domain
 from tfssl.training.settings import Training
 
@@ -25,7 +24,7 @@ def choose_thresholds(network: Network, domains: Mapping[str, Domain], settings:
     model = network.model
     if records.shards[0].layout.area:
         model.threshold = evaluate(network, read_clips(records), radius_m=settings.radius_m)["best"]["threshold"]
-    if isinstance(model, SteeredModel):
+    if hasattr(model, "read_directions"):
         model.direction_threshold = evaluate(network, map(Clips.at_first_array, read_clips(records)))["best"][
             "threshold"
         ]
@@ -41,5 +40,5 @@ def picture(networks: Mapping[str, Network], domain: Domain) -> Figure:
     clips = next(read_clips(domain.shown))
     clips = clips[:: -(-len(clips) // _DRAWN_WINDOWS)]
     detectors = {name: network(clips.layout) for name, network in networks.items()}
-    maps = {name: detector.heatmaps(clips.audio) for name, detector in detectors.items()}
+    maps = {name: detector.survey(clips.audio)[1] for name, detector in detectors.items()}
     return draw_heatmaps(maps, clips, domain.description)

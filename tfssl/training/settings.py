@@ -24,7 +24,9 @@ class Training(Settings):
     )
 
     encoder: str = setting(
-        "learned", "learned: the paper's, for one layout. steered: for any arrays.", choices=("learned", "steered")
+        "learned",
+        "learned: Le Moing's, for one layout. steered: for any arrays. direction: Takeda's classifier, for one array.",
+        choices=("learned", "steered", "direction"),
     )
     fusion: str = setting(
         "merged",
@@ -32,7 +34,7 @@ class Training(Settings):
         choices=("merged", "plain", "fc", "et"),
     )
     initial_model: str = setting("", "Start from this run folder, or from 'shipped', in place of random weights.")
-    width: int = setting(128, "Width of the learned encoder and its decoder.", least=4, most=4096)
+    width: int = setting(128, "Width of the learned encoder and its decoder, or of the classifier.", least=4, most=4096)
     inputs: str = setting("phases", "What the learned encoder hears of the STFT.", choices=("phases", "raw"))
     heatmap_loss: str = setting("cross_entropy", "The paper uses mse.", choices=("cross_entropy", "mse"))
     sigma_m: float = setting(0.3, "Width of the Gaussian drawn at each source.", least=0.01)
@@ -41,7 +43,7 @@ class Training(Settings):
     steps: int = setting(12_000, "Batches in the whole run, adversarial or not.", least=1)
     batch_size: int = setting(32, "Windows from each domain in a step, over all devices.", least=1)
     windows_per_layout: int = setting(8, "Windows in a batch that come from one room and share its layout.", least=1)
-    optimizer: str = setting("adam", "The localizer's optimizer.", choices=("adam", "muon"))
+    optimizer: str = setting("adam", "The localizer's optimizer.", choices=("adam", "adagrad", "muon"))
     learning_rate: float = setting(2e-3, "The localizer's highest learning rate.", least=1e-9)
     beta_1: float = setting(0.9, "Adam's first beta for the localizer; the discriminators' is 0.5.", most=0.999)
     decay_share: float = setting(0.3, "Last share of the steps, over which the rate falls to 0.", most=1)
@@ -75,7 +77,9 @@ class Training(Settings):
             raise InputError("discriminators names a level twice.")
         if not self.labelled:
             raise InputError("labelled needs source, target or both.")
-        if self.encoder == "learned" and not self.initial_model:
+        if self.encoder == "direction" and (self.discriminators or max(self.source.source_counts) > 1):
+            raise InputError("encoder=direction needs --discriminators= and at most one source, as in direction.flags.")
+        if self.encoder != "steered" and not self.initial_model:
             allowed = ("fixed",) if self.fusion == "merged" else ("fixed", "moved")
             for layouts in {self.source.layouts, self.target.layouts} - set(allowed):
                 raise InputError(

@@ -6,8 +6,8 @@ import keras
 import tensorflow as tf
 
 from tfssl.errors import InputError
+from tfssl.models.base import Batch, LocalizingModel
 from tfssl.models.discriminators import IntermediateDiscriminator, OutputDiscriminator
-from tfssl.models.heatmap import Batch, HeatmapModel
 from tfssl.training.objectives import OBJECTIVES
 from tfssl.training.optimizers import discriminator_optimizer, localizer_optimizer
 from tfssl.training.settings import Training
@@ -19,9 +19,9 @@ Domains = dict[str, Batch]
 
 
 class Trainer(keras.Model):
-    """Wraps a heatmap model with its discriminators and optimizers. Make it in the strategy's scope."""
+    """Wraps a model with its discriminators and optimizers. Make it in the strategy's scope."""
 
-    def __init__(self, localizer: HeatmapModel, settings: Training) -> None:
+    def __init__(self, localizer: LocalizingModel, settings: Training) -> None:
         super().__init__()
         self.localizer, self.settings, self.strategy = localizer, settings, tf.distribute.get_strategy()
         layouts, replicas = settings.batch_size // settings.windows_per_layout, self.strategy.num_replicas_in_sync

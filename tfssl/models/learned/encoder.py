@@ -5,6 +5,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from tfssl.layers.band_dense import BandDense
 from tfssl.layers.composite import Composite
 from tfssl.layers.pointwise import Pointwise
 from tfssl.layers.stft import Stft
@@ -24,8 +25,7 @@ class LearnedEncoder(Composite):
         super().__init__(**kwargs)
         self.mic_counts, self.inputs = list(mic_counts), inputs
         self.stft = Stft(size=256, hop=256, first_bin=2, stop_bin=114)
-        # The same phase means another direction at another frequency, so bands share no weights.
-        self.band_layers = [BandDense(width // 4) for _ in mic_counts]
+        self.band_layers = [BandDense(width // 4, tf.nn.relu) for _ in mic_counts]
         self.summaries = [
             keras.Sequential([Pointwise(2 * width, "relu"), Pointwise(width, "relu")]) for _ in mic_counts
         ]
@@ -55,20 +55,3 @@ class LearnedEncoder(Composite):
         next_real, next_imag = (tf.concat([part[:, 1:], part[:, :1]], axis=1) for part in (real, imag))
         loudness = tf.math.log(tf.reduce_mean(power, axis=1, keepdims=True)) / 6 + 0.5
         return tf.concat([real * next_real + imag * next_imag, imag * next_real - real * next_imag, loudness], axis=1)
-
-
-@keras.saving.register_keras_serializable("tfssl")
-class BandDense(keras.layers.Layer):
-    """A dense layer with a ReLU for each band of [band, item, feature]."""
-
-    def __init__(self, units: int, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        self.units = units
-
-    def build(self, shape: tuple[int, ...]) -> None:
-        initializer = keras.initializers.RandomNormal(stddev=(2 / shape[-1]) ** 0.5)
-        self.kernel = self.add_weight((shape[0], shape[-1], self.units), initializer, name="kernel")
-        self.bias = self.add_weight((shape[0], 1, self.units), "zeros", name="bias")
-
-    def call(self, bands: tf.Tensor) -> tf.Tensor:
-        return tf.nn.relu(tf.matmul(bands, self.kernel) + self.bias)

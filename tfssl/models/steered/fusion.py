@@ -17,6 +17,8 @@ _CHANNELS = 8
 class PolarFusion(Composite):
     """The explicit transform, then pooling over arrays and a decoder of single cells, so any grid will do."""
 
+    fixed_poses = False
+
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.rings = Pointwise(_RINGS * _CHANNELS)

@@ -7,8 +7,9 @@ import numpy as np
 import tensorflow as tf
 
 from tfssl.geometry.area import Area
-from tfssl.layers.steering import AZIMUTHS, wrap
-from tfssl.models.heatmap import Batch, HeatmapModel
+from tfssl.layers.steering import AZIMUTHS, turned
+from tfssl.models.base import Batch
+from tfssl.models.heatmap import HeatmapModel
 from tfssl.models.steered.bearings import BearingHead, bearing_losses, peak_mask
 from tfssl.models.steered.refiner import Refiner, candidate_losses, strongest_peaks
 
@@ -23,9 +24,8 @@ _MEDIAN_PER_SCALE = (3 * (2 ** (2 / 3) - 1)) ** 0.5
 class SteeredModel(HeatmapModel):
     """Adds each array's "bearings" (see `BearingHead`) and the refiner's "rounds" of `Candidates` to the outputs."""
 
-    def __init__(self, *args: Any, direction_threshold: float = 0.4, **kwargs: Any) -> None:
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.direction_threshold = direction_threshold
         self.bearing_head = BearingHead()
         self.refiner = Refiner()
 
@@ -64,13 +64,9 @@ class SteeredModel(HeatmapModel):
         heat, offset, log_scale, logits = tf.unstack(readings, axis=-1)
         confidence, best = tf.math.top_k(live * peak_mask(readings) * tf.sigmoid(logits), CANDIDATES)
         azimuths = (AZIMUTHS + offset + poses[:, :1, 2:]) * (180 / np.pi) % 360
-        turned = wrap(AZIMUTHS - AZIMUTHS[:, None] - poses[:, :1, 2:]) / AZIMUTHS[1]
         return {
-            "heatmaps": tf.matmul(live * tf.sigmoid(heat), tf.nn.relu(1 - tf.abs(turned))),
+            "heatmaps": turned(live * tf.sigmoid(heat), poses[:, :1, 2:]),
             "places": tf.gather(azimuths, best, batch_dims=2)[..., None],
             "confidence": confidence,
             "uncertainty": tf.exp(tf.gather(log_scale, best, batch_dims=2)) * (180 / np.pi),
         }
-
-    def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {"direction_threshold": self.direction_threshold}

@@ -1,0 +1,93 @@
+"""The default adaptation: it corrects the input and the layout, and leaves the network alone."""
+
+import dataclasses
+
+import numpy as np
+
+from tfssl.adaptation.guard import CLEAR, evidence, sureness
+from tfssl.adaptation.microphones import fit_microphones
+from tfssl.adaptation.poses import SURE, Bearings, agreed_poses, wrapped
+from tfssl.adaptation.sample import Sample
+from tfssl.adaptation.spots import spotted_pose
+from tfssl.conventions import Floats
+from tfssl.geometry.array import Array
+from tfssl.geometry.layout import Layout
+from tfssl.models.calibration import Calibration
+from tfssl.models.network import Network
+from tfssl.scoring.peaks import Peaks
+
+_LEAST_WINDOWS = 60
+_LEAST_SECTORS = 4
+_SECTOR_DEG = 15
+
+
+def calibrate(network: Network, sample: Sample) -> tuple[Calibration, list[str]]:
+    """The changes that held-back sound supports, and a sentence on each that was kept or left."""
+    calibration, notes = Calibration.none(sample.layout), []
+    for index, array in enumerate(sample.layout.arrays):
+        calibration, note = _with_microphones(network, sample, calibration, index)
+        notes.append(f"Array '{array.name}': {note}.")
+    corrected, pose_notes = true_poses(network, sample, calibration)
+    return dataclasses.replace(calibration, corrected=corrected), notes + pose_notes
+
+
+def true_poses(network: Network, sample: Sample, calibration: Calibration) -> tuple[Layout, list[str]]:
+    """Labelled spots fix the yaws first, and agreement among three arrays or more does the rest."""
+    stated, arrays, fixed, notes = sample.layout, list(sample.layout.arrays), [], []
+    for index, array in enumerate(arrays) if (spots := sample.spots) else ():
+        assert spots
+        if spotted := spotted_pose(array, _heard(network, calibration, index, spots.audio), spots.sources or []):
+            arrays[index] = spotted
+            fixed.append(index)
+        else:
+            notes.append(f"Array '{array.name}': it heard no steady direction at the labelled times.")
+    layout = Layout(tuple(arrays), stated.area)
+    if len(arrays) >= 3:
+        calibration = dataclasses.replace(calibration, corrected=layout)
+        heard = [_heard(network, calibration, index, sample.audio) for index in range(len(arrays))]
+        layout = agreed_poses(layout, Bearings.of(heard), sample.held, fixed_yaws=fixed)
+    changes = [describe_pose(*pair) for pair in zip(stated.arrays, layout.arrays, strict=True) if pair[0] != pair[1]]
+    if len(arrays) < 3 and not spots:
+        return layout, ["Poses: not checked, which needs three arrays or --labels."]
+    return layout, notes + (changes or ["Poses: the sound supports no change."])
+
+
+def describe_pose(stated: Array, true: Array) -> str:
+    turn = float(np.degrees(wrapped(np.asarray(true.yaw - stated.yaw))))
+    facts = [
+        f"is mirrored (upside_down = {str(true.upside_down).lower()})" * (true.upside_down != stated.upside_down),
+        f"has yaw_deg = {np.degrees(true.yaw):.1f}, {turn:+.1f} from the stated one" * bool(turn),
+        f"stands at ({true.position[0]:.2f}, {true.position[1]:.2f})" * (true.position != stated.position),
+    ]
+    return f"Array '{stated.name}': it {', and '.join(filter(None, facts))}."
+
+
+def _with_microphones(network: Network, sample: Sample, start: Calibration, index: int) -> tuple[Calibration, str]:
+    array, mics, held = sample.layout.arrays[index], sample.layout.mic_slices[index], sample.held
+    before = _heard(network, start, index, sample.audio)
+    sectors, sounding = (before.places[:, 0, 0] // _SECTOR_DEG).astype(int), before.confidence[:, 0] > SURE / 2
+    counts = np.bincount(sectors[sounding], minlength=360 // _SECTOR_DEG + 1)
+    if sounding.sum() < _LEAST_WINDOWS:
+        return start, "microphones unchanged, since it heard under 10 s of any source"
+    if np.sum(counts >= max(5, 0.02 * counts.sum())) < _LEAST_SECTORS:
+        return start, "microphones unchanged, since its sound came from too few directions; move about as you record"
+
+    # A talker who stays long at one place must not teach that place's echoes.
+    weights = (before.confidence[:, 0] / np.sqrt(counts[sectors] + 5))[~held]
+    geometry = array.mounted_mics - array.mounted_mics.mean(axis=0)
+    filters, spacings = start.filters.copy(), start.spacings.copy()
+    filters[mics], spacings[index] = fit_microphones(sample.audio[~held, mics], geometry, weights / weights.sum())
+    fitted = dataclasses.replace(start, filters=filters, spacings=spacings)
+    gains = sureness(_heard(network, fitted, index, sample.audio[held])) - sureness(before)[held]
+    if evidence(gains, sectors[held]) < CLEAR:
+        return start, "microphones unchanged, since no correction clearly helped on held-back sound"
+    return fitted, (
+        f"corrected phases by {np.degrees(filters[mics, 1].std()):.0f} degrees and spacing by "
+        f"{spacings[index] - 1:+.0%}, which made held-back directions {gains.sum() / sureness(before)[held].sum():.0%} surer"
+    )
+
+
+def _heard(network: Network, calibration: Calibration, index: int, audio: Floats) -> Peaks:
+    """One array's directions in its own frame."""
+    alone = calibration.of_array(index)
+    return network.calibrated(alone)(alone.stated).detect(audio[:, calibration.stated.mic_slices[index]])

@@ -1,0 +1,25 @@
+"""Whether a change helps, judged without labels."""
+
+import numpy as np
+
+from tfssl.conventions import Floats
+from tfssl.scoring.peaks import Peaks
+
+CLEAR = 2.5
+"""The evidence from which a gain counts as more than chance."""
+
+
+def sureness(peaks: Peaks) -> Floats:
+    """The criterion [window]. Confidence is calibrated, so this grows with the sources that are expected to be right."""
+    return np.sum(peaks.confidence**2, axis=1)
+
+
+def evidence(gains: Floats, places: np.ndarray) -> float:
+    """How many standard errors the gains [window] lie above zero, where `places` [window, ...] name their scenes.
+
+    Windows from one place share their echoes, so they count as one witness. One unmoving source can never give more
+    than 1, however long it sounds.
+    """
+    _, scene, counts = np.unique(places, axis=0, return_inverse=True, return_counts=True)
+    witnesses = np.bincount(scene.ravel(), gains) / np.sqrt(counts)
+    return float(witnesses.sum() / (np.linalg.norm(witnesses) + 1e-12))

@@ -1,0 +1,168 @@
+"""Arrays' true poses, from how their bearings agree with each other's."""
+
+import dataclasses
+import itertools
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from scipy import optimize
+
+from tfssl.adaptation.guard import CLEAR, evidence
+from tfssl.conventions import Floats
+from tfssl.geometry.area import Area
+from tfssl.geometry.array import Array
+from tfssl.geometry.layout import Layout
+from tfssl.scoring.peaks import Peaks
+
+SURE = 0.5
+"""The confidence from which a bearing is used."""
+
+_LEAST_ERROR_DEG = 2.0
+_YAW_STEP = np.radians(3)
+_POSITION_PRIOR_M = 0.2
+_COST_OF_A_PARAMETER = 1.0
+
+
+def wrapped(angles: Floats) -> Floats:
+    return (angles + np.pi) % (2 * np.pi) - np.pi
+
+
+@dataclasses.dataclass(frozen=True)
+class Bearings:
+    """Each array's strongest direction [window, array], in radians in its own frame; its error; whether it is sure."""
+
+    angles: Floats
+    errors: Floats
+    sure: np.ndarray
+
+    @classmethod
+    def of(cls, heard: Sequence[Peaks]) -> "Bearings":
+        angles, errors, confidence = (
+            np.stack([getattr(peaks, name)[:, 0].ravel() for peaks in heard], axis=1)
+            for name in ("places", "uncertainty", "confidence")
+        )
+        return cls(np.radians(angles), np.radians(np.hypot(errors, _LEAST_ERROR_DEG)), confidence > SURE)
+
+    def __getitem__(self, windows: np.ndarray) -> "Bearings":
+        return Bearings(self.angles[windows], self.errors[windows], self.sure[windows])
+
+    @property
+    def scenes(self) -> np.ndarray:
+        """Alike for windows whose source stands at about the same place."""
+        return np.rint(self.angles / np.radians(20))
+
+
+def posed(array: Array, shift: Floats, turn: float, mirror: bool) -> Array:
+    """An array moved, turned and perhaps turned over."""
+    x, y = np.round(array.position + shift, 3).tolist()
+    yaw = float(np.radians(np.round(np.degrees(wrapped(np.asarray(array.yaw + turn))), 1))) if turn else array.yaw
+    position = (x, y) if shift.any() else array.position
+    return dataclasses.replace(array, position=position, yaw=yaw, upside_down=array.upside_down != mirror)
+
+
+def agreed_poses(layout: Layout, bearings: Bearings, held: np.ndarray, *, fixed_yaws: Sequence[int] = ()) -> Layout:
+    """The layout after every change that makes held-back bearings clearly agree better. It needs three arrays.
+
+    Each round tries one array's yaw, its mirror image or its whole pose, and all yaws together. A line of microphones
+    takes no part, since it gives two bearings for each source.
+    """
+    usable = bearings.sure & [array.line_angle is None for array in layout.arrays]
+    enough = usable.sum(axis=1) >= 3
+    if not layout.area or min((enough & held).sum(), (enough & ~held).sum()) < 10:
+        return layout
+    bearings = dataclasses.replace(bearings, sure=usable)
+    fit, judge, both = (_Agreement(layout, bearings[enough & part]) for part in (~held, held, held | ~held))
+    changes, free = np.zeros((len(layout.arrays), 4)), np.zeros((len(layout.arrays), 3), bool)
+    turnable = [index for index in np.flatnonzero(usable.any(axis=0)) if index not in fixed_yaws]
+    for _ in range(len(turnable) + 1):
+        tries = list(fit.tries(changes, free, turnable))
+        best = min(tries, key=lambda each: fit.cost(each[0]) + _COST_OF_A_PARAMETER * each[1].sum(), default=None)
+        if not best or evidence(judge.misfits(changes) - judge.misfits(best[0]), judge.bearings.scenes) < CLEAR:
+            break
+        changes, free = best
+    changes = both.polished(changes, free)
+    arrays = [
+        posed(a, change[:2], change[2], bool(change[3])) for a, change in zip(layout.arrays, changes, strict=True)
+    ]
+    return Layout(tuple(arrays), layout.area)
+
+
+class _Agreement:
+    """How well bearings cross, given changes [array, 4]: the shift in x and y, the turn, and 1 for a mirror image."""
+
+    def __init__(self, layout: Layout, bearings: Bearings) -> None:
+        assert layout.area
+        self.bearings, self._area = bearings, layout.area
+        self._poses = np.array([(*array.centre, array.yaw) for array in layout.arrays])
+        _, scene, counts = np.unique(bearings.scenes, axis=0, return_inverse=True, return_counts=True)
+        self._weights = counts[scene.ravel()] ** -0.5
+
+    def misfits(self, changes: Floats) -> Floats:
+        """For each window, about how many of its bearings miss the place where they best cross."""
+        poses, bearings = self._poses + changes[:, :3], self.bearings
+        angles = bearings.angles * (1 - 2 * changes[:, 3]) + poses[:, 2]
+        weights = trust = bearings.sure / bearings.errors**2
+        for _ in range(3):
+            offsets = _crossing(poses[:, :2], angles, weights, self._area)[:, None] - poses[:, :2]
+            squares = np.sum(offsets**2, axis=-1)
+            misses = (wrapped(np.arctan2(offsets[..., 1], offsets[..., 0]) - angles) / bearings.errors) ** 2
+            weights = trust / (squares + 0.1) / (1 + misses / 16)
+        return np.sum(bearings.sure * np.where(squares > 0.05, misses / (misses + 2), 1), axis=1)
+
+    def cost(self, changes: Floats) -> float:
+        prior = (
+            np.sum(changes[:, :2] ** 2) / _POSITION_PRIOR_M**2 + np.sum(1 - np.cos(changes[:, 2])) + changes[:, 3].sum()
+        )
+        return float(self._weights @ self.misfits(changes) + prior / 2)
+
+    def tries(self, changes: Floats, free: np.ndarray, turnable: list[int]) -> Iterator[tuple[Floats, np.ndarray]]:
+        """Further changes, each with the mask [array, 3] of all that has been fitted to give it."""
+        turned = [changes]
+        for index in turnable:
+            turned.append(self._best_turn(changes, index, np.arange(-np.pi, np.pi, _YAW_STEP), mirrors=(0, 1)))
+            for aspects in ([2], [0, 1, 2]):
+                wider = free.copy()
+                wider[index, aspects] = True
+                yield self.polished(turned[-1], wider), wider
+        wider = free.copy()
+        wider[turnable, 2] = True
+        # Several wrong yaws hide each other, so the first two arrays are searched together.
+        nearby = np.arange(-8, 9) * _YAW_STEP
+        for turn in nearby[::2] if len(turnable) > 2 else ():
+            start = changes.copy()
+            start[turnable[0], 2] += turn
+            options = []
+            for other in nearby[::2]:
+                start[turnable[1], 2] = changes[turnable[1], 2] + other
+                options.append(self._best_turn(start, turnable[2], changes[turnable[2], 2] + nearby, mirrors=()))
+            turned.append(min(options, key=self.cost))
+        for start in sorted(turned, key=self.cost)[:3]:
+            yield self.polished(start, wider), wider
+
+    def polished(self, changes: Floats, free: np.ndarray) -> Floats:
+        """The nearest minimum over the free parameters."""
+        mask, scales = np.c_[free, np.zeros(len(free), bool)], np.broadcast_to([0.03, 0.03, 0.01, 1], changes.shape)
+
+        def moved(steps: Floats) -> Floats:
+            result = changes.copy()
+            result[mask] += steps * scales[mask]
+            return result
+
+        if not mask.any():
+            return changes
+        return moved(optimize.minimize(lambda s: self.cost(moved(s)), np.zeros(mask.sum()), options={"maxiter": 25}).x)
+
+    def _best_turn(self, changes: Floats, index: int, turns: Floats, mirrors: Sequence[int]) -> Floats:
+        options = []
+        for turn, mirror in itertools.product(turns, mirrors or changes[index, 3:]):
+            options.append(changes.copy())
+            options[-1][index, 2:] = turn, mirror
+        return min(options, key=self.cost)
+
+
+def _crossing(origins: Floats, angles: Floats, weights: Floats, area: Area) -> Floats:
+    """The places [window, 2], in or beside the area, that lie nearest to lines [window, array] from the origins."""
+    normals = np.stack([-np.sin(angles), np.cos(angles)], axis=-1)
+    weighted = (normals * weights[..., None]).swapaxes(1, 2)
+    pulls = weighted @ np.sum(normals * origins, axis=-1, keepdims=True)
+    return np.clip(np.linalg.solve(weighted @ normals + 1e-6 * np.eye(2), pulls)[..., 0], area.low - 1, area.high + 1)
