@@ -9,6 +9,7 @@ from tfssl.simulation.layouts import DEFAULT_LAYOUT
 from tfssl.simulation.settings import Scenes
 from tfssl.training import trainer as trainer_module
 from tfssl.training.assembly import make_model
+from tfssl.training.distribution import make_strategy
 from tfssl.training.loop import distributed_step
 from tfssl.training.optimizers import FusedAdam
 from tfssl.training.settings import Training
@@ -37,13 +38,13 @@ def data(tmp_path_factory):
     ("objective", "levels", "clip_norm"),
     [("reversal", BOTH[1:], 0), ("flipping", BOTH[:1], 0.01), ("reversal", BOTH, 0)],
 )
-def test_a_step_on_two_replicas_equals_a_step_on_one(data, monkeypatch, objective, levels, clip_norm):
+def test_a_step_on_two_replicas_equals_a_step_on_one(data, one_device, monkeypatch, objective, levels, clip_norm):
     # Adam would hide a wrong scale, and would magnify rounding.
     for name in ("localizer_optimizer", "discriminator_optimizer"):
         monkeypatch.setattr(trainer_module, name, lambda _: keras.optimizers.SGD(1.0))
     changes = []
-    for devices in (["CPU:0"], ["CPU:0", "CPU:1"]):
-        strategy = tf.distribute.MirroredStrategy(devices)
+    assert make_strategy().num_replicas_in_sync == 2
+    for strategy in (one_device, make_strategy()):
         trainer = make_trainer(strategy, objective=objective, discriminators=levels, clip_norm=clip_norm)
         before = np.concatenate([each.numpy().ravel() for each in trainer.trainable_variables])
         logs = distributed_step(trainer, tf.data.Dataset.from_tensors(data), adversarial=True)()

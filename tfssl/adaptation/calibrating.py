@@ -81,9 +81,10 @@ def _with_microphones(network: Network, sample: Sample, start: Calibration, inde
     gains = sureness(_heard(network, fitted, index, sample.audio[held])) - sureness(before)[held]
     if evidence(gains, sectors[held]) < CLEAR:
         return start, "microphones unchanged, since no correction clearly helped on held-back sound"
+    surer = gains.sum() / sureness(before)[held].sum()
     return fitted, (
         f"corrected phases by {np.degrees(filters[mics, 1].std()):.0f} degrees and spacing by "
-        f"{spacings[index] - 1:+.0%}, which made held-back directions {gains.sum() / sureness(before)[held].sum():.0%} surer"
+        f"{spacings[index] - 1:+.0%}, which made held-back directions {surer:.0%} surer"
     )
 
 

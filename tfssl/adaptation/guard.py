@@ -10,7 +10,7 @@ CLEAR = 2.5
 
 
 def sureness(peaks: Peaks) -> Floats:
-    """The criterion [window]. Confidence is calibrated, so this grows with the sources that are expected to be right."""
+    """The criterion [window]. Confidence is calibrated, so this grows with the sources expected to be right."""
     return np.sum(peaks.confidence**2, axis=1)
 
 

@@ -14,12 +14,12 @@ from tfssl.scoring.metrics import THRESHOLDS, ScoreCurve
 
 def evaluate(model: Model, clips: Iterable[Clips], *, radius_m: float = 0.5, radius_deg: float = 10) -> dict[str, Any]:
     """F1, precision, recall and RMSE at the model's own threshold and, under "best", at the best for these clips."""
-    detector = curve = None
+    detector = curve = layout = None
     for run in clips:
         if run.sources is None:
             raise InputError("scores need labels.")
-        if detector is None or detector.layout != run.layout:
-            detector = model(run.layout)
+        if detector is None or layout != run.layout:
+            layout, detector = run.layout, model(run.layout)
         if curve is None:
             curve = ScoreCurve(radius_m if run.layout.area else radius_deg, np.union1d(THRESHOLDS, detector.threshold))
         curve.add(detector.detect(run.audio), [true_places(sources, run.layout) for sources in run.sources])

@@ -3,13 +3,18 @@
 import functools
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tfssl.audio.recording import PathLike
 from tfssl.geometry.layout import Layout
+from tfssl.models import calibration
 from tfssl.models.classical import THRESHOLDS, ClassicalDetector
 from tfssl.models.detector import Detector
 from tfssl.models.locations import model_file
 from tfssl.runtime import pool_tensors
+
+if TYPE_CHECKING:
+    from tfssl.models.network import Network
 
 Model = Callable[[Layout], Detector]
 """Anything that can be made ready for a layout."""
@@ -20,11 +25,13 @@ def load_model(name: PathLike | None) -> Model:
     if isinstance(name, str) and name.lower() in THRESHOLDS:
         return functools.partial(ClassicalDetector, method=name.lower())
     path = model_file(name)
-    return _load_network(path.resolve(), path.stat().st_mtime_ns)
+    network = _load_network(path.resolve(), path.stat().st_mtime_ns)
+    stored = path.with_name(calibration.FILE_NAME)
+    return network.calibrated(calibration.Calibration.load(stored)) if stored.exists() else network
 
 
 @functools.lru_cache(maxsize=4)
-def _load_network(path: Path, modified_ns: int) -> Model:
+def _load_network(path: Path, modified_ns: int) -> "Network":
     """Keeps recent networks, whose traced graphs then serve every layout; a file that has changed is read anew."""
     pool_tensors()
     from tfssl.models.network import Network

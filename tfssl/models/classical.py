@@ -10,7 +10,7 @@ from tfssl.models.detector import Detector
 from tfssl.models.spatial_spectra import NormalisedMusic, SrpPhat, snapshots
 from tfssl.scoring.peaks import Peaks, find_peaks
 
-THRESHOLDS = {"srp": (0.1, 0.1), "music": (0.1, 0.1)}
+THRESHOLDS = {"srp": (0.16, 0.15), "music": (0.38, 0.44)}
 """For positions and for directions: the best on simulated rooms (tools/baseline_thresholds.py)."""
 
 _AZIMUTHS = 180

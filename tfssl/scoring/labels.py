@@ -57,10 +57,6 @@ class Labels:
         if not alone and not all(row.file for row in self.rows):
             raise InputError(f"{self.path} needs a file in every row, since there are several takes.")
         rows = tuple(row for row in self.rows if not row.file or any(_same_file(row.file, name) for name in names))
-        if not rows:
-            raise InputError(
-                f"{self.path} has no row for {names[0]}. Check its file column; a row with no place marks silence."
-            )
         for row in rows:
             if row.start_s >= duration_s:
                 raise InputError(

@@ -1,14 +1,19 @@
 """The devices and workers that share a run."""
 
 import contextlib
+import functools
 import os
 from collections.abc import Iterator
 
 import tensorflow as tf
 
 
+@functools.cache
 def make_strategy() -> tf.distribute.Strategy:
-    """Every worker that TF_CONFIG names; or else every visible GPU; or else the CPU's logical devices."""
+    """Every worker that TF_CONFIG names; or else every visible GPU; or else the CPU's logical devices.
+
+    A process has just one, since two strategies would give their collective operations the same keys.
+    """
     if os.environ.get("TF_CONFIG"):
         return tf.distribute.MultiWorkerMirroredStrategy()
     devices = tf.config.list_logical_devices("GPU") or tf.config.list_logical_devices("CPU")

@@ -52,12 +52,11 @@ def open_inputs(settings: Training) -> tuple[Layout, dict[str, Records]]:
         if bool(layout.area) != (settings.encoder == "learned"):
             has = "an [area]" if layout.area else "no [area]"
             raise InputError(f"{name} has {has}, so encoder={settings.encoder} cannot serve it. Use --encoder=steered.")
+        poses = ("poses",) if layout.area and settings.fusion == "merged" else ()
         for records in given.values():
             for toml in {shard.layout_toml for shard in records.shards}:
                 other = Layout.from_toml(toml)
-                require_same_geometry(
-                    layout, name, other, str(records.folder), poses=bool(layout.area) and settings.fusion == "merged"
-                )
+                require_same_geometry(layout, name, other, str(records.folder), ("mics", *poses, "area"))
     return layout, given
 
 
