@@ -3,7 +3,7 @@
 import importlib
 import sys
 
-VERBS = ("localize", "simulate", "prepare", "train", "tune", "evaluate")
+VERBS = ("localize", "check", "adapt", "export", "simulate", "prepare", "train", "tune", "evaluate")
 
 if __name__ == "__main__":
     print("Usage: python -m tfssl.VERB [--help] [--name=value ...]\n")

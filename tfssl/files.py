@@ -3,7 +3,7 @@
 import contextlib
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from tfssl.errors import InputError
@@ -39,6 +39,13 @@ def require_unused(path: Path) -> None:
     """Refuses an output path that already holds something. An empty folder holds nothing."""
     if path.exists() and (not path.is_dir() or any(path.iterdir())):
         raise InputError(f"{path} already exists. Remove it, or choose another --output.")
+
+
+def require_new_file(path: Path, suffixes: Iterable[str]) -> None:
+    if path.suffix.lower() not in suffixes:
+        raise InputError(f"{path} must end in {' or '.join(suffixes)}.")
+    if path.exists():
+        raise InputError(f"{path} already exists. Remove it, or choose another name.")
 
 
 def remove_partials(folder: Path) -> None:

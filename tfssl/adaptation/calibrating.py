@@ -1,11 +1,12 @@
 """The default adaptation: it corrects the input and the layout, and leaves the network alone."""
 
 import dataclasses
+import math
 
 import numpy as np
 
-from tfssl.adaptation.guard import CLEAR, evidence, sureness
-from tfssl.adaptation.microphones import fit_microphones
+from tfssl.adaptation.guard import CLEAR, LEAST_GAIN, evidence
+from tfssl.adaptation.microphones import ArraySound
 from tfssl.adaptation.poses import SURE, Bearings, agreed_poses, wrapped
 from tfssl.adaptation.sample import Sample
 from tfssl.adaptation.spots import spotted_pose
@@ -19,6 +20,8 @@ from tfssl.scoring.peaks import Peaks
 _LEAST_WINDOWS = 60
 _LEAST_SECTORS = 4
 _SECTOR_DEG = 15
+_FAULTY_YAW = np.radians(8)
+_FAULTY_SHIFT_M = 0.3
 
 
 def calibrate(network: Network, sample: Sample) -> tuple[Calibration, list[str]]:
@@ -52,6 +55,18 @@ def true_poses(network: Network, sample: Sample, calibration: Calibration) -> tu
     return layout, notes + (changes or ["Poses: the sound supports no change."])
 
 
+def pose_faults(network: Network, sample: Sample) -> list[str]:
+    """The poses that are wrong by more than a careful owner's would be."""
+    true = true_poses(network, sample, Calibration.none(sample.layout))[0]
+    return [
+        describe_pose(stated, found)
+        for stated, found in zip(sample.layout.arrays, true.arrays, strict=True)
+        if found.upside_down != stated.upside_down
+        or np.cos(found.yaw - stated.yaw) < np.cos(_FAULTY_YAW)
+        or math.dist(found.position, stated.position) > _FAULTY_SHIFT_M
+    ]
+
+
 def describe_pose(stated: Array, true: Array) -> str:
     turn = float(np.degrees(wrapped(np.asarray(true.yaw - stated.yaw))))
     facts = [
@@ -73,18 +88,18 @@ def _with_microphones(network: Network, sample: Sample, start: Calibration, inde
         return start, "microphones unchanged, since its sound came from too few directions; move about as you record"
 
     # A talker who stays long at one place must not teach that place's echoes.
-    weights = (before.confidence[:, 0] / np.sqrt(counts[sectors] + 5))[~held]
-    geometry = array.mounted_mics - array.mounted_mics.mean(axis=0)
+    weights = before.confidence[:, 0] / np.sqrt(counts[sectors] + 5)
+    sound = ArraySound(sample.audio[:, mics], array.mounted_mics - array.mounted_mics.mean(axis=0))
     filters, spacings = start.filters.copy(), start.spacings.copy()
-    filters[mics], spacings[index] = fit_microphones(sample.audio[~held, mics], geometry, weights / weights.sum())
-    fitted = dataclasses.replace(start, filters=filters, spacings=spacings)
-    gains = sureness(_heard(network, fitted, index, sample.audio[held])) - sureness(before)[held]
-    if evidence(gains, sectors[held]) < CLEAR:
-        return start, "microphones unchanged, since no correction clearly helped on held-back sound"
-    surer = gains.sum() / sureness(before)[held].sum()
-    return fitted, (
+    unchanged = sound.focus(filters[mics], 1)[held]
+    gains = sound.focus(*sound.fit(weights * ~held))[held] - unchanged
+    gain = gains.sum() / unchanged.sum()
+    if evidence(gains, sectors[held]) < CLEAR or gain < LEAST_GAIN:
+        return start, f"microphones unchanged, since the best correction gave held-back sound only {gain:+.1%} of focus"
+    filters[mics], spacings[index] = sound.fit(weights)
+    return dataclasses.replace(start, filters=filters, spacings=spacings), (
         f"corrected phases by {np.degrees(filters[mics, 1].std()):.0f} degrees and spacing by "
-        f"{spacings[index] - 1:+.0%}, which made held-back directions {surer:.0%} surer"
+        f"{spacings[index] - 1:+.0%}, which gave held-back sound {gain:+.1%} of focus"
     )
 
 

@@ -3,15 +3,11 @@
 import numpy as np
 
 from tfssl.conventions import Floats
-from tfssl.scoring.peaks import Peaks
 
 CLEAR = 2.5
 """The evidence from which a gain counts as more than chance."""
-
-
-def sureness(peaks: Peaks) -> Floats:
-    """The criterion [window]. Confidence is calibrated, so this grows with the sources expected to be right."""
-    return np.sum(peaks.confidence**2, axis=1)
+LEAST_GAIN = 0.01
+"""The least share of focus that a correction must add. A room's echoes alone give sound microphones less."""
 
 
 def evidence(gains: Floats, places: np.ndarray) -> float:

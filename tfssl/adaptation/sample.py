@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from tfssl.audio.clips import Clips
-from tfssl.audio.recording import PathLike, find_takes
+from tfssl.audio.recording import Recording
 from tfssl.conventions import WINDOW_S, Floats
 from tfssl.data.takes import take_clips
 from tfssl.geometry.layout import Layout
@@ -38,8 +38,7 @@ class Sample:
         return cls(layout, audio, np.arange(len(audio)) // _STRETCH % 2 == 1, spots)
 
     @classmethod
-    def read(cls, layout: Layout, paths: Sequence[PathLike], labels: Path | None) -> "Sample":
-        takes = find_takes(layout, paths)
+    def from_takes(cls, layout: Layout, takes: Sequence[Recording], labels: Path | None) -> "Sample":
         most = min(_MOST_WINDOWS, _MOST_MIC_WINDOWS // layout.mic_count)
         every = math.ceil(sum(take.duration_s for take in takes) / WINDOW_S / most)
         audio, spot_audio, spot_sources, start = [], [], [], 0

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from tfssl.conventions import Floats
 from tfssl.errors import InputError
 from tfssl.geometry.array import Array
 
@@ -32,6 +33,24 @@ def mic_channels(arrays: Sequence[Array], channels: int, name: str) -> list[int]
     else:
         remedy = "Check the layout, and give the audio once for all arrays or once for each."
     raise InputError(f"{name} has {channels} channel{'s' * (channels != 1)}, but {owner} has {needs}. {remedy}")
+
+
+def require_samples(audio: np.ndarray) -> None:
+    if audio.ndim != 2 or audio.dtype.kind not in "fi":
+        raise InputError(f"audio must be numbers shaped [sample, channel], not {audio.dtype} {list(audio.shape)}.")
+
+
+def mic_samples(raw: np.ndarray, channels: list[int], name: str, start_s: float, sample_rate: float) -> Floats:
+    """These channels [sample, mic] of a block [sample, channel] that begins at `start_s`, if all are finite."""
+    whole = channels == list(range(raw.shape[1]))
+    block = np.ascontiguousarray(raw if whole else raw.take(channels, axis=1), np.float32)
+    if not np.isfinite(block).all():
+        sample, mic = np.argwhere(~np.isfinite(block))[0]
+        raise InputError(
+            f"{name} has a sample that is not a finite number, in channel {channels[mic]} "
+            f"(counting from 0) at {start_s + sample / sample_rate:.3f} s."
+        )
+    return block
 
 
 def _side_by_side(picks: Sequence[np.ndarray], widths: Sequence[int]) -> list[int]:

@@ -8,9 +8,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-import soxr
 
-from tfssl.audio.channels import mic_channels
+from tfssl.audio.alignment import LISTENED_S, lag_s, onsets
+from tfssl.audio.channels import mic_channels, mic_samples, require_samples
+from tfssl.audio.resampling import Resampler
 from tfssl.audio.sound_file import check_sample_rate, open_sound, sound_files
 from tfssl.conventions import SAMPLE_RATE, WINDOW_S, Floats
 from tfssl.errors import InputError
@@ -21,53 +22,69 @@ PathLike = str | os.PathLike[str]
 
 _BLOCK_S = 10
 _LENGTH_SLACK_S = 1.0
+# Sound itself takes this long to cross a room, and models are trained to bear it.
+_HARMLESS_LAG_S = 0.035
 _log = logging.getLogger(__name__)
 
 
 @dataclasses.dataclass(frozen=True)
 class _Stream:
-    """One file or one array of samples, and which of its channels to use."""
+    """One file or one array of samples, and which of its channels to use. It joins the take at `start_s`."""
 
     name: str
     content: Path | np.ndarray
     sample_rate: float
     frames: int
     channels: list[int]
+    start_s: float = 0.0
+
+    def __post_init__(self) -> None:
+        if (length_s := self.frames / self.sample_rate) < WINDOW_S - 0.5 / SAMPLE_RATE:
+            raise InputError(f"{self.name} lasts {length_s:.3f} s, less than one {WINDOW_S} s window.")
 
     @property
     def duration_s(self) -> float:
-        return self.frames / self.sample_rate
+        """When it ends, in the take's time."""
+        return self.start_s + self.frames / self.sample_rate
 
     def blocks(self) -> Iterator[Floats]:
         """Blocks [sample, mic] of `_BLOCK_S` at the working rate; the last may be shorter."""
-        return _resized(self._resampled(), _BLOCK_S * SAMPLE_RATE)
+        resampler = Resampler(self.sample_rate, len(self.channels))
+        lead_in = np.zeros((max(0, round(self.start_s * SAMPLE_RATE)), len(self.channels)), np.float32)
+        return _resized(itertools.chain([lead_in], resampler.all(self._checked())), _BLOCK_S * SAMPLE_RATE)
 
-    def _resampled(self) -> Iterator[Floats]:
-        if self.sample_rate == SAMPLE_RATE:
-            yield from self._checked()
-            return
-        resampler = soxr.ResampleStream(self.sample_rate, SAMPLE_RATE, len(self.channels))
-        yield from map(resampler.resample_chunk, self._checked())
-        yield resampler.resample_chunk(np.empty((0, len(self.channels)), np.float32), last=True)
+    def aligned(self, first: "_Stream") -> "_Stream":
+        """Moved onto the first stream's clock: by its lag at the start, and by its drift if the take is long."""
+        if (lag := self._lag_s(first, 0)) is None:
+            return self
+        stream = dataclasses.replace(self, start_s=-lag) if abs(lag) > _HARMLESS_LAG_S else self
+        if stream.start_s:
+            when = "after" if lag < 0 else "before"
+            _log.warning("%s was started %.2f s %s %s; they are now aligned.", self.name, abs(lag), when, first.name)
+        late_s = min(stream.duration_s, first.duration_s) - LISTENED_S
+        if late_s > 2 * LISTENED_S and abs(drift := stream._lag_s(first, late_s) or 0) > 2 * _HARMLESS_LAG_S:
+            _log.warning("%s drifts %.2f s from %s; that is now undone.", self.name, abs(drift), first.name)
+            return dataclasses.replace(stream, sample_rate=self.sample_rate * (1 + drift / (late_s + LISTENED_S / 2)))
+        return stream
+
+    def _lag_s(self, first: "_Stream", from_s: float) -> float | None:
+        later = (dataclasses.replace(stream, start_s=stream.start_s - from_s) for stream in (first, self))
+        return lag_s(*(onsets(itertools.islice(stream.blocks(), LISTENED_S // _BLOCK_S)) for stream in later))
 
     def _checked(self) -> Iterator[Floats]:
-        for index, raw in enumerate(self._raw(round(_BLOCK_S * self.sample_rate))):
-            whole = self.channels == list(range(raw.shape[1]))
-            block = np.ascontiguousarray(raw if whole else raw.take(self.channels, axis=1), np.float32)
-            if not np.isfinite(block).all():
-                sample, mic = np.argwhere(~np.isfinite(block))[0]
-                raise InputError(
-                    f"{self.name} has a sample that is not a finite number, in channel {self.channels[mic]} "
-                    f"(counting from 0) at {index * _BLOCK_S + sample / self.sample_rate:.3f} s."
-                )
-            yield block
+        size, start = round(_BLOCK_S * self.sample_rate), max(0, round(-self.start_s * self.sample_rate))
+        for index, raw in enumerate(self._raw(start, size)):
+            yield mic_samples(
+                raw, self.channels, self.name, (start + index * size) / self.sample_rate, self.sample_rate
+            )
 
-    def _raw(self, frames: int) -> Iterator[np.ndarray]:
+    def _raw(self, start: int, size: int) -> Iterator[np.ndarray]:
         if isinstance(self.content, Path):
             with open_sound(self.content) as file:
-                yield from file.blocks(frames, dtype="float32", always_2d=True)
+                file.seek(start)
+                yield from file.blocks(size, dtype="float32", always_2d=True)
         else:
-            yield from (self.content[start : start + frames] for start in range(0, self.frames, frames))
+            yield from (self.content[at : at + size] for at in range(start, self.frames, size))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -78,8 +95,6 @@ class Recording:
 
     def __post_init__(self) -> None:
         for stream in self.streams:
-            if stream.duration_s < WINDOW_S - 0.5 / SAMPLE_RATE:
-                raise InputError(f"{stream.name} lasts {stream.duration_s:.3f} s, less than one {WINDOW_S} s window.")
             if stream.duration_s < self.duration_s - _LENGTH_SLACK_S:
                 _log.warning("%s ends at %.1f s; the other arrays go on without it.", stream.name, stream.duration_s)
 
@@ -90,13 +105,12 @@ class Recording:
             with open_sound(path) as file:
                 channels = mic_channels(arrays, file.channels, str(path))
                 streams.append(_Stream(str(path), path, file.samplerate, file.frames, channels))
-        return cls(tuple(streams))
+        return cls((streams[0], *(stream.aligned(streams[0]) for stream in streams[1:])))
 
     @classmethod
     def from_samples(cls, layout: Layout, audio: np.ndarray, sample_rate: float) -> "Recording":
         """`audio` is [sample, channel], with every array's channels in the layout's order."""
-        if audio.ndim != 2 or audio.dtype.kind not in "fi":
-            raise InputError(f"audio must be numbers shaped [sample, channel], not {audio.dtype} {list(audio.shape)}.")
+        require_samples(audio)
         check_sample_rate(sample_rate, "the audio")
         channels = mic_channels(layout.arrays, audio.shape[1], "the audio")
         return cls((_Stream("the audio", audio, sample_rate, len(audio), channels),))

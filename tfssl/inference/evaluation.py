@@ -38,10 +38,6 @@ def agreement(model: Model, clips: Iterable[Clips], *, radius_m: float) -> float
 
     def model_labelled(run: Clips) -> Clips:
         reference = load_model("shipped")(run.layout)
-        peaks = reference.detect(run.audio)
-        found = [
-            places[sure] for places, sure in zip(peaks.places, peaks.confidence >= reference.threshold, strict=True)
-        ]
-        return Clips(run.layout, run.audio, found)
+        return Clips(run.layout, run.audio, reference.detect(run.audio).above(reference.threshold))
 
     return float(evaluate(model, map(model_labelled, clips), radius_m=radius_m)["f1"])

@@ -1,4 +1,4 @@
-"""From a model's name to detectors."""
+"""From a model's name to detectors. Each kind imports only the libraries that it needs, which keeps starts quick."""
 
 import functools
 from collections.abc import Callable
@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tfssl.audio.recording import PathLike
+from tfssl.errors import InputError
 from tfssl.geometry.layout import Layout
 from tfssl.models import calibration
-from tfssl.models.classical import THRESHOLDS, ClassicalDetector
 from tfssl.models.detector import Detector
-from tfssl.models.locations import model_file
+from tfssl.models.locations import is_saved_model, model_file
 from tfssl.runtime import pool_tensors
 
 if TYPE_CHECKING:
@@ -19,22 +19,39 @@ if TYPE_CHECKING:
 Model = Callable[[Layout], Detector]
 """Anything that can be made ready for a layout."""
 
+_BASELINES = ("srp", "music")
+
 
 def load_model(name: PathLike | None) -> Model:
-    """A baseline ("srp" or "music"), a run folder or its model file; by default, the shipped model."""
-    if isinstance(name, str) and name.lower() in THRESHOLDS:
-        return functools.partial(ClassicalDetector, method=name.lower())
-    path = model_file(name)
-    network = _load_network(path.resolve(), path.stat().st_mtime_ns)
-    stored = path.with_name(calibration.FILE_NAME)
+    """A baseline, an exported model, or what `load_network` takes."""
+    if str(name).lower() in _BASELINES:
+        from tfssl.models.classical import ClassicalDetector
+
+        return functools.partial(ClassicalDetector, method=str(name).lower())
+    if _is_exported(path := model_file(name)):
+        from tfssl.models.exported import ExportedDetector
+
+        return functools.partial(ExportedDetector, path=path)
+    return load_network(name)
+
+
+def load_network(name: PathLike | None) -> "Network":
+    """A folder that `train` or `adapt` wrote, or a .keras file; by default, the shipped model."""
+    if str(name).lower() in _BASELINES or _is_exported(path := model_file(name)):
+        raise InputError(f"this needs the shipped model or a folder that train or adapt wrote, not {name}.")
+    network, stored = _cached_network(path.resolve(), path.stat().st_mtime_ns), path.with_name(calibration.FILE_NAME)
     return network.calibrated(calibration.Calibration.load(stored)) if stored.exists() else network
 
 
+def _is_exported(path: Path) -> bool:
+    return path.suffix.lower() == ".tflite" or is_saved_model(path)
+
+
 @functools.lru_cache(maxsize=4)
-def _load_network(path: Path, modified_ns: int) -> "Network":
+def _cached_network(path: Path, modified_ns: int) -> "Network":
     """Keeps recent networks, whose traced graphs then serve every layout; a file that has changed is read anew."""
     pool_tensors()
+    from tfssl.models import saving
     from tfssl.models.network import Network
-    from tfssl.models.saving import load_network
 
-    return Network(load_network(path), str(path))
+    return Network(saving.load_network(path), str(path))

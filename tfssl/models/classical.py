@@ -39,7 +39,7 @@ class ClassicalDetector(Detector):
         super().__init__(layout, THRESHOLDS[method][layout.area is None])
         self._method = method
         estimator = {"srp": SrpPhat, "music": NormalisedMusic}[method]
-        self._estimators = [estimator(array.mounted_mics, _directions(array)) for array in layout.arrays]
+        self._estimators = [estimator(array.mounted_mics, search_directions(array)) for array in layout.arrays]
         if area := layout.area:
             cells = area.cells(area.grid_shape(max(_CELL_M, np.sqrt(area.size.prod() / _MOST_CELLS))))
             offsets = [cells - array.centre for array in layout.arrays]
@@ -81,7 +81,7 @@ class ClassicalDetector(Detector):
         return np.maximum(spectra - spectra.mean(axis=1, keepdims=True), 0)
 
 
-def _directions(array: Array) -> Floats:
+def search_directions(array: Array) -> Floats:
     """Unit vectors [elevation x azimuth, 3] to search. A flat array cannot tell up from down, nor a line from level."""
     flat = np.ptp(array.mounted_mics[:, 2]) < 0.005
     degrees = (0,) if array.line_angle is not None else _FLAT_ELEVATIONS_DEG if flat else _SOLID_ELEVATIONS_DEG
