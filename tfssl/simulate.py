@@ -20,7 +20,8 @@ def define(values: flags.FlagValues) -> None:
     flags.DEFINE_integer("examples", 10_000, "How many 0.16 s examples.", lower_bound=1, flag_values=values)
     flags.DEFINE_integer("seed", 0, "The same seed gives the same bytes.", lower_bound=0, flag_values=values)
     flags.DEFINE_integer("workers", None, "Processes; by default, one a core.", lower_bound=1, flag_values=values)
-    flags.DEFINE_bool("demo", False, "Write audio.wav, labels.csv and layout.toml of a room with echoes.", values)
+    flags.DEFINE_bool("demo", False, "Write audio.wav, labels.csv and layout.toml of walking talkers.", values)
+    flags.DEFINE_float("seconds", 20.0, "The demo's length.", 2, 3600, values)
     define_settings(values, Scenes())
 
 
@@ -29,7 +30,7 @@ def main(values: flags.FlagValues) -> None:
     layout = Layout.load(layout_path) if layout_path else DEFAULT_LAYOUT
     log = logging.getLogger("tfssl")
     if values.demo:
-        write_demo(output, read_settings(values, DEMO_SCENES), layout, seed=values.seed)
+        write_demo(output, read_settings(values, DEMO_SCENES), layout, seed=values.seed, seconds=values.seconds)
         log.info("Wrote a simulated recording, its labels and its layout to %s.", output)
         return
     scenes = read_settings(values, Scenes())

@@ -20,6 +20,7 @@ from tfssl.scoring.peaks import Peaks
 _LEAST_WINDOWS = 60
 _LEAST_SECTORS = 4
 _SECTOR_DEG = 15
+_WITNESS_DEG = 5
 _FAULTY_YAW = np.radians(8)
 _FAULTY_SHIFT_M = 0.3
 
@@ -94,8 +95,8 @@ def _with_microphones(network: Network, sample: Sample, start: Calibration, inde
     unchanged = sound.focus(filters[mics], 1)[held]
     gains = sound.focus(*sound.fit(weights * ~held))[held] - unchanged
     gain = gains.sum() / unchanged.sum()
-    if evidence(gains, sectors[held]) < CLEAR or gain < LEAST_GAIN:
-        return start, f"microphones unchanged, since the best correction gave held-back sound only {gain:+.1%} of focus"
+    if evidence(gains, before.places[held, 0] // _WITNESS_DEG) < CLEAR or gain < LEAST_GAIN:
+        return start, f"microphones unchanged, since {gain:+.1%} of focus on held-back sound is no clear gain"
     filters[mics], spacings[index] = sound.fit(weights)
     return dataclasses.replace(start, filters=filters, spacings=spacings), (
         f"corrected phases by {np.degrees(filters[mics, 1].std()):.0f} degrees and spacing by "

@@ -18,6 +18,7 @@ SURE = 0.5
 """The confidence from which a bearing is used."""
 
 _LEAST_ERROR_DEG = 2.0
+_MOST_LINES = 3
 _YAW_STEP = np.radians(3)
 _POSITION_PRIOR_M = 0.2
 _COST_OF_A_PARAMETER = 1.0
@@ -63,10 +64,11 @@ def posed(array: Array, shift: Floats, turn: float, mirror: bool) -> Array:
 def agreed_poses(layout: Layout, bearings: Bearings, held: np.ndarray, *, fixed_yaws: Sequence[int] = ()) -> Layout:
     """The layout after every change that makes held-back bearings clearly agree better. It needs three arrays.
 
-    Each round tries one array's yaw, its mirror image or its whole pose, and all yaws together. A line of microphones
-    takes no part, since it gives two bearings for each source.
+    Each round tries one array's yaw, its mirror image or its whole pose, and all yaws together.
     """
-    usable = bearings.sure & [array.line_angle is None for array in layout.arrays]
+    # A line of microphones gives two bearings for each source, and every choice of sides must be tried.
+    lines = np.array([array.line_angle is not None for array in layout.arrays])
+    usable = bearings.sure & (~lines | (lines.cumsum() <= _MOST_LINES))
     enough = usable.sum(axis=1) >= 3
     if not layout.area or min((enough & held).sum(), (enough & ~held).sum()) < 10:
         return layout
@@ -94,20 +96,26 @@ class _Agreement:
         assert layout.area
         self.bearings, self._area = bearings, layout.area
         self._poses = np.array([(*array.centre, array.yaw) for array in layout.arrays])
+        self._lines = [array.line_angle is not None for array in layout.arrays]
+        sides = [bearings.angles]
+        for index in np.flatnonzero(self._lines)[:_MOST_LINES]:
+            line = (layout.arrays[index].line_angle or 0) - layout.arrays[index].yaw
+            sides += [np.where(np.arange(len(self._lines)) == index, 2 * line - each, each) for each in sides]
+        self._angles = np.stack(sides)
         _, scene, counts = np.unique(bearings.scenes, axis=0, return_inverse=True, return_counts=True)
         self._weights = counts[scene.ravel()] ** -0.5
 
     def misfits(self, changes: Floats) -> Floats:
         """For each window, about how many of its bearings miss the place where they best cross."""
         poses, bearings = self._poses + changes[:, :3], self.bearings
-        angles = bearings.angles * (1 - 2 * changes[:, 3]) + poses[:, 2]
+        angles = self._angles * (1 - 2 * changes[:, 3]) + poses[:, 2]
         weights = trust = bearings.sure / bearings.errors**2
         for _ in range(3):
-            offsets = _crossing(poses[:, :2], angles, weights, self._area)[:, None] - poses[:, :2]
+            offsets = _crossing(poses[:, :2], angles, weights, self._area)[..., None, :] - poses[:, :2]
             squares = np.sum(offsets**2, axis=-1)
             misses = (wrapped(np.arctan2(offsets[..., 1], offsets[..., 0]) - angles) / bearings.errors) ** 2
             weights = trust / (squares + 0.1) / (1 + misses / 16)
-        return np.sum(bearings.sure * np.where(squares > 0.05, misses / (misses + 2), 1), axis=1)
+        return np.sum(bearings.sure * np.where(squares > 0.05, misses / (misses + 2), 1), axis=-1).min(axis=0)
 
     def cost(self, changes: Floats) -> float:
         prior = (
@@ -119,7 +127,11 @@ class _Agreement:
         """Further changes, each with the mask [array, 3] of all that has been fitted to give it."""
         turned = [changes]
         for index in turnable:
-            turned.append(self._best_turn(changes, index, np.arange(-np.pi, np.pi, _YAW_STEP), mirrors=(0, 1)))
+            turned.append(
+                self._best_turn(
+                    changes, index, np.arange(-np.pi, np.pi, _YAW_STEP), mirrors=() if self._lines[index] else (0, 1)
+                )
+            )
             for aspects in ([2], [0, 1, 2]):
                 wider = free.copy()
                 wider[index, aspects] = True
@@ -161,8 +173,8 @@ class _Agreement:
 
 
 def _crossing(origins: Floats, angles: Floats, weights: Floats, area: Area) -> Floats:
-    """The places [window, 2], in or beside the area, that lie nearest to lines [window, array] from the origins."""
+    """The places [..., 2], in or beside the area, that lie nearest to lines [..., array] from the origins."""
     normals = np.stack([-np.sin(angles), np.cos(angles)], axis=-1)
-    weighted = (normals * weights[..., None]).swapaxes(1, 2)
+    weighted = (normals * weights[..., None]).swapaxes(-1, -2)
     pulls = weighted @ np.sum(normals * origins, axis=-1, keepdims=True)
     return np.clip(np.linalg.solve(weighted @ normals + 1e-6 * np.eye(2), pulls)[..., 0], area.low - 1, area.high + 1)

@@ -7,6 +7,7 @@ import numpy as np
 from tfssl.conventions import Floats
 from tfssl.errors import InputError
 from tfssl.geometry.array import Array
+from tfssl.geometry.layout import Layout
 
 
 def mic_channels(arrays: Sequence[Array], channels: int, name: str) -> list[int]:
@@ -56,3 +57,9 @@ def mic_samples(raw: np.ndarray, channels: list[int], name: str, start_s: float,
 def _side_by_side(picks: Sequence[np.ndarray], widths: Sequence[int]) -> list[int]:
     starts = np.cumsum([0, *widths[:-1]])
     return [int(start + channel) for start, pick in zip(starts, picks, strict=True) for channel in pick]
+
+
+def as_streams(audio: Floats, layout: Layout) -> Floats:
+    """Microphones [sample, mic] in the order that `mic_channels` expects of a file that holds only them."""
+    orders = [np.argsort(array.channels or range(len(array.mics))) for array in layout.arrays]
+    return audio[:, _side_by_side(orders, [len(order) for order in orders])]

@@ -1,9 +1,9 @@
 """A microphone array and its pose in the room."""
 
 import dataclasses
+import functools
 
 import numpy as np
-from scipy.spatial.distance import pdist, squareform
 
 from tfssl.conventions import Floats
 from tfssl.errors import InputError
@@ -58,19 +58,18 @@ class Array:
         count = len(self.mics)
         if not 2 <= count <= MAX_MICS:
             raise InputError(f"array '{self.name}' has {count} microphones; an array needs 2 to {MAX_MICS}.")
-        gaps = pdist(self.mics)
+        gaps = np.linalg.norm(self.mounted_mics[:, None] - self.mounted_mics, axis=-1)
         if gaps.max() > MAX_APERTURE_M:
             raise InputError(
                 f"array '{self.name}' is {gaps.max():g} m across, and the limit is {MAX_APERTURE_M:g} m. "
                 "Give mics in metres, not in centimetres or millimetres."
             )
-        if gaps.min() < MIN_SPACING_M:
-            first, second = np.argwhere(np.triu(squareform(gaps) < MIN_SPACING_M, 1))[0]
+        for first, second in np.argwhere(np.triu(gaps < MIN_SPACING_M, 1)):
             raise InputError(
                 f"array '{self.name}' has microphones {first} and {second} (counting from 0) at one point, "
                 f"less than {MIN_SPACING_M * 1000:g} mm apart. Check its mics."
             )
-        if pdist(self.mounted_mics[:, :2]).max() < MIN_SPACING_M:
+        if np.ptp(self.mounted_mics[:, :2], axis=0).max() < MIN_SPACING_M:
             raise InputError(f"array '{self.name}' is a vertical line, which hears no bearing. Check its mics.")
         if self.channels is not None and not len(self.channels) == len(set(self.channels)) == count:
             raise InputError(
@@ -78,22 +77,22 @@ class Array:
                 f"not {list(self.channels)}."
             )
 
-    @property
+    @functools.cached_property
     def mounted_mics(self) -> Floats:
         """Microphones [mic, 3] in the array's frame as seen from above, so mirrored if it is upside down."""
         return np.array(self.mics, float) * ((1, -1, -1) if self.upside_down else 1)
 
-    @property
+    @functools.cached_property
     def offsets(self) -> Floats:
         """Microphones [mic, 3] relative to the array's origin, along the room's axes."""
         return turn(self.mounted_mics, self.yaw)
 
-    @property
+    @functools.cached_property
     def centre(self) -> Floats:
         """The middle of the microphones on the plan, from which bearings are taken."""
         return self.position + self.offsets[:, :2].mean(axis=0)
 
-    @property
+    @functools.cached_property
     def line_angle(self) -> float | None:
         """The room angle of the line that the microphones form on the plan, or None if they form no line.
 

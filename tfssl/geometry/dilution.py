@@ -11,8 +11,8 @@ _LEAST_BEARING_ERROR = np.radians(1)
 _PRIOR_M = 3.0
 
 
-def expected_error(layout: Layout, places: Floats) -> Floats:
-    """The root-mean-square error in metres of crossing the arrays' bearings at places [..., 2]."""
+def error_covariance(layout: Layout, places: Floats) -> Floats:
+    """The covariance [..., 2, 2] of crossing the arrays' bearings at places [..., 2]."""
     information = np.eye(2) / _PRIOR_M**2
     for array in layout.arrays:
         offsets = places - array.centre
@@ -21,4 +21,9 @@ def expected_error(layout: Layout, places: Floats) -> Floats:
         widths = np.std(across @ array.offsets[:, :2].T, axis=-1) + 1e-4
         misses = ranges * np.hypot(_BEARING_ERROR_M / widths, _LEAST_BEARING_ERROR)
         information = information + across[..., None] * across[..., None, :] / misses[..., None, None] ** 2
-    return np.sqrt(np.trace(np.linalg.inv(information), axis1=-2, axis2=-1))
+    return np.linalg.inv(information)
+
+
+def expected_error(layout: Layout, places: Floats) -> Floats:
+    """The same as a root-mean-square distance [...]."""
+    return np.sqrt(np.trace(error_covariance(layout, places), axis1=-2, axis2=-1))

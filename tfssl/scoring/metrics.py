@@ -51,12 +51,17 @@ class Score:
         return {name: getattr(self, name) for name in ("f1", "precision", "recall", "rmse")}
 
 
+def pair(gaps: Floats, radius: float) -> tuple[np.ndarray, np.ndarray]:
+    """The rows and columns of as many gaps within `radius` as can be paired, and of those pairings the closest."""
+    rows, columns = linear_sum_assignment(np.where(gaps <= radius, gaps**2, radius**2 * (gaps.shape[1] + 1)))
+    near = gaps[rows, columns] <= radius
+    return rows[near], columns[near]
+
+
 def match(found: Floats, truth: Floats, radius: float) -> Score:
-    """Pairs as many places [source, 2 or 1] within `radius` as can be paired, and of those pairings the closest."""
+    """The score of one window's places [source, 2 or 1]."""
     gaps = distances(found[:, None], truth)
-    costs = np.where(gaps <= radius, gaps**2, radius**2 * (len(truth) + 1))
-    paired = gaps[linear_sum_assignment(costs)]
-    hits = paired[paired <= radius]
+    hits = gaps[pair(gaps, radius)]
     return Score(len(hits), len(found), len(truth), float(hits @ hits))
 
 

@@ -1,0 +1,93 @@
+"""Continuous takes of talkers who walk, stand and pause."""
+
+import dataclasses
+
+import numpy as np
+from scipy import fft
+
+from tfssl.conventions import WINDOW_S, WINDOW_SAMPLES, Floats
+from tfssl.errors import InputError
+from tfssl.geometry.layout import Layout
+from tfssl.simulation.acoustics import simulated_acoustics
+from tfssl.simulation.noise import Background
+from tfssl.simulation.settings import Scenes
+from tfssl.simulation.sounds import draw_sound
+from tfssl.simulation.spectra import unit_level
+from tfssl.simulation.synthesiser import speech
+
+_TALK_S = (1.5, 6.0)
+_PAUSE_S = (0.4, 2.5)
+_STAND_S = (0.0, 4.0)
+_SPEED_M_PER_S = (0.4, 1.1)
+
+
+@dataclasses.dataclass(frozen=True)
+class Take:
+    """Audio [sample, mic], and each talker's place [window, talker, 3] and whether they talk [window, talker]."""
+
+    layout: Layout
+    audio: Floats
+    places: Floats
+    talking: np.ndarray
+
+    @property
+    def sources(self) -> list[Floats]:
+        return [places[talking] for places, talking in zip(self.places, self.talking, strict=True)]
+
+
+def simulate_take(rng: np.random.Generator, scenes: Scenes, layout: Layout, seconds: float, talkers: int) -> Take:
+    """Each window has its own response, and neighbouring windows fade into each other."""
+    if scenes.responses:
+        raise InputError("walking talkers need a simulated room, so they cannot use measured responses.")
+    acoustics, windows = simulated_acoustics(rng, scenes, layout), round(seconds / WINDOW_S)
+    room, devices = acoustics.room, acoustics.devices
+    assert room
+    places = np.stack([_walk(rng, acoustics.places, devices.mics, windows) for _ in range(talkers)], axis=1)
+    talking = np.stack([_turns(rng, windows) for _ in range(talkers)], axis=1)
+    size = fft.next_fast_len(2 * acoustics.responses.shape[-1] + 2 * WINDOW_SAMPLES, real=True)
+    sound = np.zeros((len(devices.mics), (windows + 1) * WINDOW_SAMPLES + size), np.float32)
+    errors, fade = devices.errors(size), np.hanning(2 * WINDOW_SAMPLES).astype(np.float32)
+    for path, talks in zip(places.swapaxes(0, 1), talking.T, strict=True):
+        dry = np.pad(_voice(rng, scenes.sounds, talks), WINDOW_SAMPLES // 2) * 10 ** (
+            scenes.source_level_db.draw(rng) / 20
+        )
+        for start in range(0, windows, 32):
+            heard = start + np.flatnonzero(talks[start : start + 32])
+            spots, spot_of = np.unique(path[heard], axis=0, return_inverse=True)
+            responses = room.responses(rng, spots, devices.mics, acoustics.diffuse) if len(heard) else spots
+            for at, spot in zip(heard * WINDOW_SAMPLES, spot_of.ravel(), strict=True):
+                piece = fft.rfft((dry[at : at + len(fade)] * fade).astype(np.float32), size)
+                sound[:, at : at + size] += fft.irfft(fft.rfft(responses[spot], size) * errors * piece, size)
+    background = Background(rng, acoustics.diffuse)
+    diffuse = rng.random() < scenes.diffuse_noise_share
+    noise = np.hstack([background.piece(rng, diffuse=diffuse) for _ in range(windows)])
+    heard = unit_level(sound[:, WINDOW_SAMPLES // 2 :][:, : windows * WINDOW_SAMPLES])
+    audio = heard + noise * 10 ** (-scenes.snr_db.draw(rng) / 20)
+    return Take(acoustics.layout, (0.5 * audio / np.abs(audio).max()).T, places, talking)
+
+
+def _walk(rng: np.random.Generator, stops: Floats, mics: Floats, windows: int) -> Floats:
+    """A path [window, 3] at one height, from stop to stop along lines that keep clear of the arrays."""
+    height, path = stops[rng.integers(len(stops)), 2], [stops[rng.integers(len(stops)), :2]]
+    while len(path) < windows:
+        goal = stops[rng.integers(len(stops)), :2]
+        steps = int(np.linalg.norm(goal - path[-1]) / (rng.uniform(*_SPEED_M_PER_S) * WINDOW_S)) + 2
+        line = np.linspace(path[-1], goal, steps)
+        if np.linalg.norm(line[1:-1, None] - mics[:, :2], axis=-1).min(initial=1) > 0.3:
+            path += [*line[1:], *[goal] * int(rng.uniform(*_STAND_S) / WINDOW_S)]
+    return np.c_[path[:windows], np.full(windows, height)]
+
+
+def _turns(rng: np.random.Generator, windows: int) -> np.ndarray:
+    talks = [False] * int(rng.uniform(0, 1) / WINDOW_S)
+    while len(talks) < windows:
+        talks += [True] * int(rng.uniform(*_TALK_S) / WINDOW_S) + [False] * int(rng.uniform(*_PAUSE_S) / WINDOW_S)
+    return np.array(talks[:windows])
+
+
+def _voice(rng: np.random.Generator, folder: str, talks: np.ndarray) -> Floats:
+    """A sound [sample] that is silent outside the windows in which one talks."""
+    voice = np.zeros(len(talks) * WINDOW_SAMPLES, np.float32)
+    for start, stop in np.flatnonzero(np.diff(np.r_[0, talks, 0])).reshape(-1, 2) * WINDOW_SAMPLES:
+        voice[start:stop] = unit_level(draw_sound(rng, folder, stop - start) if folder else speech(rng, stop - start))
+    return voice
