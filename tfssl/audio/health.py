@@ -30,12 +30,6 @@ def deaf_mics(windows: Floats, layout: Layout) -> np.ndarray:
     return deaf
 
 
-def without_deaf(windows: Floats, layout: Layout) -> Floats:
-    """Windows [window, mic, sample] with zeros at deaf microphones, which every model leaves out."""
-    deaf = deaf_mics(windows, layout)
-    return windows * ~deaf[..., None] if deaf.any() else windows
-
-
 def mic_names(layout: Layout) -> list[str]:
     return [
         f"microphone {index} (counting from 0) of array '{array.name}'"

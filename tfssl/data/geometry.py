@@ -1,5 +1,7 @@
 """A layout and its sound as the padded arrays that models take."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from tfssl.conventions import Floats
@@ -41,20 +43,27 @@ def by_array(values: Floats, layout: Layout) -> Floats:
 
 
 def require_same_geometry(
-    first: Layout, first_name: str, second: Layout, second_name: str, aspects: tuple[str, ...]
+    served: Sequence[Layout], name: str, other: Layout, other_name: str, aspects: tuple[str, ...]
 ) -> None:
-    """Refuses two layouts that differ in any of these aspects: "mics", "poses" or "area"."""
+    """Refuses a layout that differs from each served one in any of these aspects: "mics", "poses" or "area"."""
+    differences = [_difference(layout, other, aspects) for layout in served]
+    if all(differences):
+        raise InputError(
+            f"{name} and {other_name} differ in their {differences[-1]}, and such a model serves one layout only. "
+            f"The first has {_describe(served[-1])}; the second has {_describe(other)}. "
+            "Use one layout throughout, or the shipped model, which serves any."
+        )
+
+
+def _difference(first: Layout, second: Layout, aspects: tuple[str, ...]) -> str | None:
     tensors = geometry_tensors(first), geometry_tensors(second)
     for key in aspects:
         ours, theirs = (each[key] for each in tensors)
         if ours.shape == theirs.shape and key == "poses":
             ours[:, 2] += 2 * np.pi * np.round((theirs - ours)[:, 2] / (2 * np.pi))
         if ours.shape != theirs.shape or not np.allclose(ours, theirs, rtol=0, atol=1e-3):
-            raise InputError(
-                f"{first_name} and {second_name} differ in their {key}, and such a model serves one layout "
-                f"only. The first has {_describe(first)}; the second has {_describe(second)}. "
-                "Use one layout throughout, or the shipped model, which serves any."
-            )
+            return key
+    return None
 
 
 def _describe(layout: Layout) -> str:

@@ -1,29 +1,25 @@
-"""What a localizer reports, and the files that hold it."""
+"""What a localizer reports."""
 
-import csv
 import dataclasses
-import json
-from collections.abc import Iterable, Iterator
-from typing import TextIO
-
-import numpy as np
+import math
 
 from tfssl.conventions import Floats
 from tfssl.geometry.layout import Layout
-from tfssl.scoring.peaks import Peaks
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
 class Position:
     """A source in the window centred at `time_s`, in metres in the room frame.
 
-    `uncertainty_m` is the typical distance to the true place; None where the model gives none.
+    `uncertainty_m` is the typical distance to the true place; None where the model gives none. `track` is set
+    only when tracking.
     """
 
     time_s: float
     x: float
     y: float
     confidence: float
+    track: int | None = None
     uncertainty_m: float | None = None
 
 
@@ -37,6 +33,7 @@ class Direction:
     time_s: float
     azimuth_deg: float
     confidence: float
+    track: int | None = None
     uncertainty_deg: float | None = None
     mirror_deg: float | None = None
 
@@ -44,33 +41,22 @@ class Direction:
 Detection = Position | Direction
 
 
-def detections(times_s: Floats, peaks: Peaks, threshold: float, line_angle: float | None) -> Iterator[Detection]:
-    """The peaks that reach the threshold, rounded well below their error."""
-    chosen = np.nonzero((peaks.confidence >= threshold) & (peaks.confidence > 0))
-    columns = (times_s[chosen[0]], peaks.places[chosen], peaks.confidence[chosen], peaks.uncertainty[chosen])
-    rounded = (np.round(column.astype(float), 4).tolist() for column in columns)
-    for time_s, place, confidence, error in zip(*rounded, strict=True):
-        uncertainty = None if np.isnan(error) else error
-        if len(place) == 2:
-            yield Position(time_s, place[0], place[1], confidence, uncertainty)
-        else:
-            mirror = None if line_angle is None else round(float(2 * np.degrees(line_angle) - place[0]) % 360, 4) % 360
-            yield Direction(time_s, place[0] % 360, confidence, uncertainty, mirror)
+def detection(
+    time_s: float, place: Floats, confidence: float, uncertainty: float, track: int | None, *, line_angle: float | None
+) -> Detection:
+    """A source at a place [2 or 1], rounded well below its error."""
+    error = None if math.isnan(uncertainty) else round(float(uncertainty), 3)
+    time_s, confidence = round(float(time_s), 4), round(float(confidence), 3)
+    if len(place) == 2:
+        return Position(time_s, round(float(place[0]), 3), round(float(place[1]), 3), confidence, track, error)
+    azimuth = float(place[0])
+    mirror = None if line_angle is None else round((2 * math.degrees(line_angle) - azimuth) % 360, 2) % 360
+    return Direction(time_s, round(azimuth % 360, 2) % 360, confidence, track, error, mirror)
 
 
-def columns(layout: Layout) -> list[str]:
-    names = [field.name for field in dataclasses.fields(Position if layout.area else Direction)]
-    return [name for name in names if name != "mirror_deg" or layout.arrays[0].line_angle is not None]
-
-
-def write_csv(stream: TextIO, names: list[str], found: Iterable[Detection]) -> None:
-    writer = csv.writer(stream, lineterminator="\n")
-    writer.writerow(names)
-    writer.writerows([getattr(each, name) for name in names] for each in found)
-
-
-def write_jsonl(stream: TextIO, names: list[str], found: Iterable[Detection]) -> None:
-    stream.writelines(json.dumps({name: getattr(each, name) for name in names}) + "\n" for each in found)
-
-
-WRITERS = {".csv": write_csv, ".jsonl": write_jsonl}
+def columns(layout: Layout, *, track: bool) -> list[str]:
+    """The fields that mean something for this layout."""
+    unused = {"mirror_deg": layout.arrays[0].line_angle is None, "track": not track}
+    return [
+        each.name for each in dataclasses.fields(Position if layout.area else Direction) if not unused.get(each.name)
+    ]

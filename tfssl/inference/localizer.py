@@ -1,5 +1,6 @@
 """The public way from sound to sources."""
 
+import itertools
 import os
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -7,12 +8,11 @@ from typing import Any
 import numpy as np
 
 from tfssl.audio.recording import PathLike, Recording
-from tfssl.audio.windows import cut_windows
 from tfssl.conventions import SAMPLE_RATE
 from tfssl.errors import InputError
 from tfssl.geometry.layout import Layout
-from tfssl.inference.detections import detections
 from tfssl.inference.loading import Model, load_model
+from tfssl.inference.streaming import Listener, Stream
 
 Audio = np.ndarray | PathLike | Sequence[PathLike]
 """Samples [sample, channel], one file with every array's channels, or one file for each array."""
@@ -22,9 +22,10 @@ class Localizer:
     """Finds any number of sources in each 0.16 s window: positions if the layout has an area, else directions.
 
     Args:
-        model: A run folder, "srp" or "music". By default, the shipped model.
+        model: A folder that `train` or `adapt` wrote, an exported model, "srp" or "music". By default, the shipped model.
         hop_s: Time from one window to the next. By default a window's length, or 0.11 s for Takeda's classifier.
         threshold: The least confidence to report. By default, the one saved with the model.
+        track: Whether to follow sources from window to window. Tracks weigh every candidate, and take no threshold.
     """
 
     def __init__(
@@ -33,12 +34,15 @@ class Localizer:
         model: PathLike | Model | None = None,
         hop_s: float | None = None,
         threshold: float | None = None,
+        track: bool = False,
     ) -> None:
         if hop_s is not None and not 0.001 <= hop_s <= 3600:
             raise InputError(f"hop_s must be from 0.001 to 3600 s, not {hop_s:g}.")
         if threshold is not None and not 0 <= threshold <= 1:
             raise InputError(f"threshold must be from 0 to 1, not {threshold:g}.")
-        self.layout = layout
+        if threshold is not None and track:
+            raise InputError("tracks take no threshold. Filter their rows by confidence instead.")
+        self.layout, self.track = layout, track
         self.detector = (model if callable(model) else load_model(model))(layout)
         self.hop = round(hop_s * SAMPLE_RATE) if hop_s else self.detector.hop_samples
         self.threshold = self.detector.threshold if threshold is None else threshold
@@ -52,12 +56,15 @@ class Localizer:
 
     def iterate(self, audio: Audio, sample_rate: float | None = None) -> Iterator[Any]:
         """As `localize`, but it yields sources as it reads, in memory that does not grow with a file's length."""
-        runs = cut_windows(self._recording(audio, sample_rate).blocks(), self.hop, self.detector.window_samples)
-        return (
-            found
-            for times_s, windows in runs
-            for found in detections(times_s, self.detector.detect(windows), self.threshold, self.detector.line_angle)
-        )
+        moments = map(self.listener().hear, self._recording(audio, sample_rate).blocks())
+        return (found for moment in itertools.chain.from_iterable(moments) for found in moment.found)
+
+    def stream(self, sample_rate: float) -> Stream:
+        """Something to feed chunks of audio to as they come, which gives the same sources as their file would."""
+        return Stream(self.listener(), self.detector, sample_rate)
+
+    def listener(self) -> Listener:
+        return Listener(self.detector, self.hop, self.threshold, track=self.track)
 
     def _recording(self, audio: Audio, sample_rate: float | None) -> Recording:
         if isinstance(audio, str | os.PathLike):

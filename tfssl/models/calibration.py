@@ -67,10 +67,7 @@ class Calibration:
 
     def applied(self, layout: Layout, name: str) -> Layout:
         """The stated or the corrected layout, with any area, at the corrected poses. Any other is refused."""
-        try:
-            require_same_geometry(self.corrected, name, layout, "the given layout", ("mics", "poses"))
-        except InputError:
-            require_same_geometry(self.stated, name, layout, "the given layout", ("mics", "poses"))
+        require_same_geometry([self.corrected, self.stated], name, layout, "the given layout", ("mics", "poses"))
         arrays = [
             dataclasses.replace(given, position=true.position, yaw=true.yaw, upside_down=true.upside_down)
             for given, true in zip(layout.arrays, self.corrected.arrays, strict=True)

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from tfssl.audio.health import without_deaf
+from tfssl.audio.health import deaf_mics
 from tfssl.conventions import WINDOW_SAMPLES, Floats
 from tfssl.geometry.layout import Layout
 from tfssl.scoring.peaks import Peaks, find_peaks, fold
@@ -41,10 +41,15 @@ class Detector(abc.ABC):
         Heatmaps run from 0 to 1: [window, y, x] over the area, or [window, azimuth] evenly from 0 degrees.
         """
 
-    def survey(self, windows: Floats) -> tuple[Peaks, Floats]:
-        """Distinct candidates, the most confident first, and heatmaps. A lone line reports one side only."""
+    def survey(self, windows: Floats, deaf: np.ndarray | None = None) -> tuple[Peaks, Floats]:
+        """Distinct candidates, the most confident first, and heatmaps. A lone line reports one side only.
+
+        Microphones that are `deaf` [window, mic], by default as `deaf_mics` finds, get zeros and so are left out.
+        """
+        deaf = deaf_mics(windows, self.layout) if deaf is None else deaf
+        windows = windows * ~deaf[..., None] if deaf.any() else windows
         starts = range(0, len(windows), self.windows_at_once)
-        runs = [without_deaf(windows[start : start + self.windows_at_once], self.layout) for start in starts]
+        runs = [windows[start : start + self.windows_at_once] for start in starts]
         found, maps = zip(*(_threads().map if self.parallel and len(runs) > 1 else map)(self.look, runs), strict=True)
         peaks = Peaks.joined(found)
         if self.line_angle is not None:

@@ -50,7 +50,7 @@ class Network:
     def require_fit(self, layout: Layout) -> None:
         if self.model.layout_toml:
             trained, aspects = Layout.from_toml(self.model.layout_toml), ("poses",) * self.model.fixed_poses
-            require_same_geometry(trained, self.name, layout, "the given layout", ("mics", *aspects, "area"))
+            require_same_geometry([trained], self.name, layout, "the given layout", ("mics", *aspects, "area"))
 
     def read(self, batch: Batch, *, positions: bool) -> Batch:
         """The "heatmaps" of a batch, and the fields of `Peaks` if the model finds its own."""

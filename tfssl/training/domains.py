@@ -56,7 +56,7 @@ def open_inputs(settings: Training) -> tuple[Layout, dict[str, Records]]:
         for records in given.values():
             for toml in {shard.layout_toml for shard in records.shards}:
                 other = Layout.from_toml(toml)
-                require_same_geometry(layout, name, other, str(records.folder), ("mics", *poses, "area"))
+                require_same_geometry([layout], name, other, str(records.folder), ("mics", *poses, "area"))
     return layout, given
 
 

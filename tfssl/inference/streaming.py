@@ -1,0 +1,97 @@
+"""From a flow of samples to results, window by window. Files, chunks and sound cards all come this way."""
+
+import dataclasses
+import logging
+
+import numpy as np
+
+from tfssl.audio.channels import mic_channels, mic_samples, require_samples
+from tfssl.audio.health import deaf_mics, mic_names
+from tfssl.audio.resampling import Resampler
+from tfssl.audio.sound_file import check_sample_rate
+from tfssl.audio.windows import WindowCutter
+from tfssl.conventions import SAMPLE_RATE, Floats
+from tfssl.errors import InputError
+from tfssl.inference.detections import Detection, detection
+from tfssl.models.detector import Detector
+
+_DEAF_WINDOWS = 6
+_log = logging.getLogger(__name__)
+
+
+@dataclasses.dataclass(frozen=True)
+class Moment:
+    """One window's sources, and its heatmap as `Detector.look` describes it."""
+
+    time_s: float
+    found: list[Detection]
+    heatmap: Floats
+
+
+class Listener:
+    """Takes blocks [sample, mic] at the working rate, of any sizes, and gives the moments that each completes."""
+
+    def __init__(self, detector: Detector, hop: int, threshold: float, *, track: bool) -> None:
+        self._detector, self._threshold = detector, max(threshold, 1e-12)
+        self._cutter, self._tracker = WindowCutter(hop, detector.window_samples), None
+        self._deaf_runs = np.zeros(detector.layout.mic_count, int)
+        self._named: set[int] = set()
+        if track:
+            from tfssl.inference.tracking import Tracker
+
+            self._tracker = Tracker(detector.layout, hop / SAMPLE_RATE)
+
+    def hear(self, block: Floats) -> list[Moment]:
+        times_s, windows = self._cutter.cut(block)
+        if not len(times_s):
+            return []
+        deaf = deaf_mics(windows, self._detector.layout)
+        self._name_deaf(times_s, deaf)
+        peaks, maps = self._detector.survey(windows, deaf)
+        moments = []
+        for time_s, heatmap, *window in zip(
+            times_s, maps, peaks.places, peaks.confidence, peaks.uncertainty, strict=True
+        ):
+            if self._tracker:
+                rows = self._tracker.update(*window)
+            else:
+                rows = [(*row, None) for row in zip(*window, strict=True) if row[1] >= self._threshold]
+            found = [detection(time_s, *row, line_angle=self._detector.line_angle) for row in rows]
+            moments.append(Moment(round(float(time_s), 4), found, heatmap))
+        return moments
+
+    def _name_deaf(self, times_s: Floats, deaf: np.ndarray) -> None:
+        for time_s, now in zip(times_s, deaf, strict=True) if deaf.any() or self._deaf_runs.any() else ():
+            self._deaf_runs = np.maximum(self._deaf_runs + 2 * now - 1, 0)
+            for mic in set(np.flatnonzero(self._deaf_runs >= _DEAF_WINDOWS).tolist()) - self._named:
+                self._named.add(mic)
+                name = mic_names(self._detector.layout)[mic]
+                _log.warning("By %.1f s, %s is dead or gives only noise, and is left out.", time_s, name)
+
+
+class Stream:
+    """Sources from chunks of audio as they come. `Localizer.stream` makes one."""
+
+    def __init__(self, listener: Listener, detector: Detector, sample_rate: float) -> None:
+        check_sample_rate(sample_rate, "the stream")
+        self._listener, self._layout, self._sample_rate = listener, detector.layout, sample_rate
+        self._resampler: Resampler | None = Resampler(sample_rate, self._layout.mic_count)
+        self._samples = 0
+
+    def feed(self, chunk: np.ndarray) -> list[Detection]:
+        """Takes the next samples [sample, channel], any number of them; gives the sources in windows now complete."""
+        if not self._resampler:
+            raise InputError("the stream is closed. Make another with Localizer.stream.")
+        require_samples(chunk := np.asarray(chunk))
+        channels = mic_channels(self._layout.arrays, chunk.shape[1], "the chunk")
+        block = mic_samples(chunk, channels, "the stream", self._samples / self._sample_rate, self._sample_rate)
+        self._samples += len(block)
+        return self._found(self._resampler.feed(block))
+
+    def close(self) -> list[Detection]:
+        """Ends the stream, and gives the sources in any window that was waiting for the resampler."""
+        resampler, self._resampler = self._resampler, None
+        return self._found(resampler.finish()) if resampler else []
+
+    def _found(self, block: Floats) -> list[Detection]:
+        return [found for moment in self._listener.hear(block) for found in moment.found]
