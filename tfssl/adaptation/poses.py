@@ -64,7 +64,7 @@ def posed(array: Array, shift: Floats, turn: float, mirror: bool) -> Array:
 def agreed_poses(layout: Layout, bearings: Bearings, held: np.ndarray, *, fixed_yaws: Sequence[int] = ()) -> Layout:
     """The layout after every change that makes held-back bearings clearly agree better. It needs three arrays.
 
-    Each round tries one array's yaw, its mirror image or its whole pose, and all yaws together.
+    Turns come first and moves last, since a move can pass for two wrong yaws and is the rarer fault.
     """
     # A line of microphones gives two bearings for each source, and every choice of sides must be tried.
     lines = np.array([array.line_angle is not None for array in layout.arrays])
@@ -76,12 +76,13 @@ def agreed_poses(layout: Layout, bearings: Bearings, held: np.ndarray, *, fixed_
     fit, judge, both = (_Agreement(layout, bearings[enough & part]) for part in (~held, held, held | ~held))
     changes, free = np.zeros((len(layout.arrays), 4)), np.zeros((len(layout.arrays), 3), bool)
     turnable = [index for index in np.flatnonzero(usable.any(axis=0)) if index not in fixed_yaws]
-    for _ in range(len(turnable) + 1):
-        tries = list(fit.tries(changes, free, turnable))
-        best = min(tries, key=lambda each: fit.cost(each[0]) + _COST_OF_A_PARAMETER * each[1].sum(), default=None)
-        if not best or evidence(judge.misfits(changes) - judge.misfits(best[0]), judge.bearings.scenes) < CLEAR:
-            break
-        changes, free = best
+    for propose in (fit.turns, fit.moves):
+        for _ in turnable:
+            tries = propose(changes, free, turnable)
+            best = min(tries, key=lambda each: fit.cost(each[0]) + _COST_OF_A_PARAMETER * each[1].sum())
+            if evidence(judge.misfits(changes) - judge.misfits(best[0]), judge.bearings.scenes) < CLEAR:
+                break
+            changes, free = best
     changes = both.polished(changes, free)
     arrays = [
         posed(a, change[:2], change[2], bool(change[3])) for a, change in zip(layout.arrays, changes, strict=True)
@@ -123,8 +124,8 @@ class _Agreement:
         )
         return float(self._weights @ self.misfits(changes) + prior / 2)
 
-    def tries(self, changes: Floats, free: np.ndarray, turnable: list[int]) -> Iterator[tuple[Floats, np.ndarray]]:
-        """Further changes, each with the mask [array, 3] of all that has been fitted to give it."""
+    def turns(self, changes: Floats, free: np.ndarray, turnable: list[int]) -> Iterator[tuple[Floats, np.ndarray]]:
+        """Further changes to one yaw or to all, each with the mask [array, 3] of all that was fitted to give it."""
         turned = [changes]
         for index in turnable:
             turned.append(
@@ -132,10 +133,9 @@ class _Agreement:
                     changes, index, np.arange(-np.pi, np.pi, _YAW_STEP), mirrors=() if self._lines[index] else (0, 1)
                 )
             )
-            for aspects in ([2], [0, 1, 2]):
-                wider = free.copy()
-                wider[index, aspects] = True
-                yield self.polished(turned[-1], wider), wider
+            wider = free.copy()
+            wider[index, 2] = True
+            yield self.polished(turned[-1], wider), wider
         wider = free.copy()
         wider[turnable, 2] = True
         # Several wrong yaws hide each other, so the first two arrays are searched together.
@@ -150,6 +150,13 @@ class _Agreement:
             turned.append(min(options, key=self.cost))
         for start in sorted(turned, key=self.cost)[:3]:
             yield self.polished(start, wider), wider
+
+    def moves(self, changes: Floats, free: np.ndarray, movable: list[int]) -> Iterator[tuple[Floats, np.ndarray]]:
+        """As `turns`, for one array's whole pose."""
+        for index in movable:
+            wider = free.copy()
+            wider[index] = True
+            yield self.polished(changes, wider), wider
 
     def polished(self, changes: Floats, free: np.ndarray) -> Floats:
         """The nearest minimum over the free parameters."""

@@ -1,13 +1,16 @@
 """Flags made from settings, and the flags that several commands have."""
 
 import dataclasses
+import functools
 import os
 from pathlib import Path
 from typing import Any
 
 from absl import flags
 
+from tfssl.adaptation.settings import Entropy
 from tfssl.errors import InputError
+from tfssl.inference.loading import Model, load_model
 from tfssl.settings import Range, S, Settings, as_text, check_setting, leaves, with_values
 
 
@@ -70,7 +73,26 @@ def define_recordings(values: flags.FlagValues, *, labels: bool) -> None:
 
 
 def define_model(values: flags.FlagValues) -> None:
-    flags.DEFINE_string("model", None, "A run folder, srp or music. By default, the shipped model.", values)
+    flags.DEFINE_string(
+        "model", None, "What train, adapt or export wrote; srp; or music. Or the shipped model.", values
+    )
+
+
+def define_entropy(values: flags.FlagValues) -> None:
+    flags.DEFINE_bool("entropy", False, "Adapt Takeda's classifier afresh to each utterance of up to 10 s.", values)
+    define_settings(values, Entropy())
+
+
+def model_of(values: flags.FlagValues) -> Model:
+    """The model that the flags of `define_model` and `define_entropy` ask for."""
+    model = load_model(values.model)
+    if not values.entropy:
+        return model
+    from tfssl.adaptation.entropy import AdaptingDetector, make_adapter
+
+    return functools.partial(
+        AdaptingDetector, model=model, adapter=make_adapter(model, read_settings(values, Entropy()))
+    )
 
 
 def path_of(values: flags.FlagValues, name: str) -> Path | None:

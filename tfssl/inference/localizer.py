@@ -22,7 +22,7 @@ class Localizer:
     """Finds any number of sources in each 0.16 s window: positions if the layout has an area, else directions.
 
     Args:
-        model: A folder that `train` or `adapt` wrote, an exported model, "srp" or "music". By default, the shipped model.
+        model: A folder that `train` or `adapt` wrote, an exported model, "srp" or "music"; or the shipped one.
         hop_s: Time from one window to the next. By default a window's length, or 0.11 s for Takeda's classifier.
         threshold: The least confidence to report. By default, the one saved with the model.
         track: Whether to follow sources from window to window. Tracks weigh every candidate, and take no threshold.
