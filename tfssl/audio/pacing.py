@@ -21,7 +21,7 @@ def in_real_time(blocks: Iterable[Floats]) -> Iterator[Floats]:
 
 
 def until_interrupted(blocks: Iterable[Floats]) -> Iterator[Floats]:
-    """Ends quietly at Ctrl-C or SIGTERM, but never while a block is being handled, so no output is left half written."""
+    """Ends quietly at Ctrl-C or SIGTERM, but never while a block is being handled, so no output is cut off."""
     handling = stopped = False
 
     def stop(*_: object) -> None:

@@ -23,6 +23,7 @@ class Dynamics:
     talk_s: float = 2.5
     pause_s: float = 2.5
     forget_s: float = 6.0
+    patience: float = 4.0
     error_scale: float = 1.0
     least_error_m: float = 0.07
     clutter_m2: float = 4.0
@@ -32,9 +33,12 @@ class Dynamics:
     least_birth: float = 0.1
     merge_m: float = 0.45
     reported: float = 0.5
+    settled_s: float = 0.8
+    return_m: float = 1.0
+    return_m_per_s: float = 0.6
 
 
-@dataclasses.dataclass
+@dataclasses.dataclass(eq=False)
 class Track:
     """A Kalman filter's place and velocity, and the chance that the source sounds now."""
 
@@ -87,7 +91,9 @@ class Tracker:
         for track in self._tracks:
             track.state = self._motion @ track.state
             track.covariance = self._motion @ track.covariance @ self._motion.T + self._unrest
-            track.activity += rises * min(1, track.heard_s) * (1 - track.activity) - falls * track.activity
+            track.activity += (
+                rises * min(1, track.heard_s / self.dynamics.settled_s) * (1 - track.activity) - falls * track.activity
+            )
 
     def _correct(self, places: Floats, confidence: Floats, errors: Floats) -> np.ndarray:
         """Pairs tracks with candidates one to one and updates them; gives which candidates that explains."""
@@ -123,21 +129,38 @@ class Tracker:
         """Forgets tracks that were silent for long, and young ones that stand on an older, sounding one."""
         kept: list[Track] = []
         for track in sorted(self._tracks, key=lambda track: -track.heard_s):
-            patience_s = min(self.dynamics.forget_s, 0.3 + 4 * track.heard_s)
+            patience_s = min(self.dynamics.forget_s, 0.3 + self.dynamics.patience * track.heard_s)
             gaps = (
                 self._offsets(track.state[: self._axes], old.state[: self._axes]) for old in kept if old.activity > 0.5
             )
-            doubles = track.heard_s < 1.5 and any(np.linalg.norm(gap) < self.dynamics.merge_m for gap in gaps)
+            doubles = track.heard_s < 2 * self.dynamics.settled_s and any(
+                np.linalg.norm(gap) < self.dynamics.merge_m for gap in gaps
+            )
             if track.silent_s < patience_s and not doubles:
                 kept.append(track)
         self._tracks = kept
+
+    def _inherited(self, new: Track) -> int | None:
+        """The identity of the silent talker who could most easily have walked here, whose old track then ends."""
+
+        def effort(old: Track) -> float:
+            gap = np.linalg.norm(self._offsets(new.state[: self._axes], old.state[: self._axes]))
+            return float(gap / (self.dynamics.return_m + self.dynamics.return_m_per_s * old.silent_s))
+
+        silent = [track for track in self._tracks if track.identity and track.activity <= self.dynamics.reported]
+        old = min(silent, key=effort, default=None)
+        if not old or effort(old) > 1:
+            return None
+        self._tracks.remove(old)
+        new.heard_s += old.heard_s
+        return old.identity
 
     def _offsets(self, places: Floats, origins: Floats) -> Floats:
         circle = 360 / self._unit
         return places - origins if self.layout.area else (places - origins + circle / 2) % circle - circle / 2
 
     def _report(self, track: Track) -> tuple[Floats, float, float, int]:
-        track.identity = track.identity or next(self._identities)
+        track.identity = track.identity or self._inherited(track) or next(self._identities)
         place, area = track.state[: self._axes] * self._unit, self.layout.area
         uncertainty = self._unit * np.sqrt(np.trace(track.covariance[: self._axes, : self._axes]))
         return np.clip(place, area.low, area.high) if area else place % 360, track.activity, uncertainty, track.identity

@@ -4,6 +4,7 @@ import dataclasses
 
 import numpy as np
 from scipy import fft
+from scipy.spatial.distance import cdist
 
 from tfssl.conventions import WINDOW_S, WINDOW_SAMPLES, Floats
 from tfssl.errors import InputError
@@ -18,6 +19,7 @@ from tfssl.simulation.synthesiser import speech
 _TALK_S = (1.5, 6.0)
 _PAUSE_S = (0.4, 2.5)
 _STAND_S = (0.0, 4.0)
+_BODY_M = 0.6
 _SPEED_M_PER_S = (0.4, 1.1)
 
 
@@ -42,7 +44,7 @@ def simulate_take(rng: np.random.Generator, scenes: Scenes, layout: Layout, seco
     acoustics, windows = simulated_acoustics(rng, scenes, layout), round(seconds / WINDOW_S)
     room, devices = acoustics.room, acoustics.devices
     assert room
-    places = np.stack([_walk(rng, acoustics.places, devices.mics, windows) for _ in range(talkers)], axis=1)
+    places = _walks(rng, acoustics.places, devices.mics, windows, talkers)
     talking = np.stack([_turns(rng, windows) for _ in range(talkers)], axis=1)
     size = fft.next_fast_len(2 * acoustics.responses.shape[-1] + 2 * WINDOW_SAMPLES, real=True)
     sound = np.zeros((len(devices.mics), (windows + 1) * WINDOW_SAMPLES + size), np.float32)
@@ -66,16 +68,23 @@ def simulate_take(rng: np.random.Generator, scenes: Scenes, layout: Layout, seco
     return Take(acoustics.layout, (0.5 * audio / np.abs(audio).max()).T, places, talking)
 
 
-def _walk(rng: np.random.Generator, stops: Floats, mics: Floats, windows: int) -> Floats:
-    """A path [window, 3] at one height, from stop to stop along lines that keep clear of the arrays."""
-    height, path = stops[rng.integers(len(stops)), 2], [stops[rng.integers(len(stops)), :2]]
-    while len(path) < windows:
-        goal = stops[rng.integers(len(stops)), :2]
-        steps = int(np.linalg.norm(goal - path[-1]) / (rng.uniform(*_SPEED_M_PER_S) * WINDOW_S)) + 2
-        line = np.linspace(path[-1], goal, steps)
-        if np.linalg.norm(line[1:-1, None] - mics[:, :2], axis=-1).min(initial=1) > 0.3:
-            path += [*line[1:], *[goal] * int(rng.uniform(*_STAND_S) / WINDOW_S)]
-    return np.c_[path[:windows], np.full(windows, height)]
+def _walks(rng: np.random.Generator, stops: Floats, mics: Floats, windows: int, talkers: int) -> Floats:
+    """Paths [window, talker, 3] from stop to stop, which may cross, but keep clear of the arrays and of each other."""
+    starts = stops[np.argsort(stops[:, 0])[np.linspace(0, len(stops) - 1, talkers, dtype=int)]]
+    paths = np.repeat(starts[None], windows, axis=0)
+    free_at = np.zeros(talkers, int)
+    while (now := free_at.min()) < windows:
+        talker = free_at.argmin()
+        here, goal = paths[now, talker, :2], stops[rng.integers(len(stops)), :2]
+        steps = int(np.linalg.norm(goal - here) / (rng.uniform(*_SPEED_M_PER_S) * WINDOW_S)) + 2
+        line = np.linspace(here, goal, steps)
+        ahead = line[np.minimum(np.arange(windows - now), steps - 1)]
+        gaps = np.linalg.norm(ahead[:, None] - np.delete(paths[now:, :, :2], talker, axis=1), axis=-1)
+        free_at[talker] += 1
+        if (gaps >= np.minimum(_BODY_M, gaps[0])).all() and cdist(line[1:], mics[:, :2]).min() > 0.3:
+            paths[now:, talker, :2] = ahead
+            free_at[talker] += steps + int(rng.uniform(*_STAND_S) / WINDOW_S)
+    return paths
 
 
 def _turns(rng: np.random.Generator, windows: int) -> np.ndarray:
