@@ -1,0 +1,164 @@
+import dataclasses
+import itertools
+
+import numpy as np
+import pytest
+import soxr
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.scenes import RATE, ROOM, THREE, WINDOW, free_field, places, toward
+from tfssl import InputError, Layout, Localizer
+from tfssl.geometry.area import Area
+from tfssl.geometry.array import Array, as_points
+from tfssl.geometry.presets import PRESETS, preset
+from tfssl.scoring.metrics import match
+
+MODELS = ["shipped", "srp", "music"]
+SOURCES = np.array([(2.2, 3.2), (3.4, 1.4)])
+
+
+def strongest(layout, audio, model=None, rate=RATE):
+    return Localizer(layout, model).localize(audio, rate)[0]
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_one_window_gives_a_planted_source(model):
+    found = strongest(ROOM, free_field(ROOM, SOURCES[:1]), model)
+    assert found.time_s == 0.08
+    np.testing.assert_allclose((found.x, found.y), SOURCES[0], atol=0.12)
+
+
+def test_two_sources_are_found_without_being_told_their_number():
+    found = Localizer(THREE).localize(free_field(THREE, SOURCES, windows=10), RATE)
+    scores = [match(places(window), SOURCES, 0.25) for _, window in itertools.groupby(found, lambda each: each.time_s)]
+    assert sum(scores[1:], scores[0]).f1 > 0.9
+    assert len(scores) == 10
+
+
+@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("device", PRESETS)
+def test_one_convention_holds_on_every_preset(device, model):
+    layout = Layout((preset(device, "only", (0, 0), np.radians(30)),))
+    for azimuth in (0, 90, 200):
+        found = strongest(layout, free_field(layout, [toward(azimuth)]), model)
+        sides = [found.azimuth_deg] + [found.mirror_deg] * (device in ("ps-eye", "kinect-v1"))
+        # A line hears little of a bearing near its own ends.
+        assert min(abs((side - azimuth + 180) % 360 - 180) for side in sides) < (3 if len(sides) == 1 else 8)
+
+
+def test_a_lone_line_reports_one_ambiguous_bearing():
+    layout = Layout((preset("kinect-v1", "line", (0, 0), 0),))
+    (found,) = Localizer(layout).localize(free_field(layout, [toward(300)]), RATE)
+    assert (found.azimuth_deg, found.mirror_deg) == pytest.approx((60, 300), abs=3)
+
+
+def test_an_upside_down_array_works_once_the_layout_says_so():
+    layout = Layout((dataclasses.replace(preset("matrix-creator", "down", (0, 0), 0.4), upside_down=True),))
+    assert strongest(layout, free_field(layout, [toward(100)])).azimuth_deg == pytest.approx(100, abs=2)
+
+
+@pytest.mark.parametrize(("arrays", "mics"), [(16, 3), (2, 32)])
+def test_the_largest_layouts_work(arrays, mics):
+    rng, ring = np.random.default_rng(0), 0.05 * np.exp(2j * np.pi * np.arange(mics) / mics)
+    device = as_points(np.c_[ring.real, ring.imag, np.zeros(mics)])
+    spots = [(0.2, 3.5), (3.0, 0.2), *rng.uniform(0, (6, 4), (14, 2)).tolist()][:arrays]
+    layout = Layout(tuple(Array(f"a{index}", device, tuple(at)) for index, at in enumerate(spots)), ROOM.area)
+    found = strongest(layout, free_field(layout, SOURCES[:1]))
+    np.testing.assert_allclose((found.x, found.y), SOURCES[0], atol=0.12)
+
+
+@settings(max_examples=6)
+@given(st.integers(0, 3), st.floats(-20, 20), st.floats(-20, 20))
+def test_turning_and_shifting_the_room_moves_the_answer(quarters, dx, dy):
+    def moved(x, y):
+        point = complex(x, y) * 1j**quarters + complex(dx, dy)
+        return point.real, point.imag
+
+    arrays = [
+        dataclasses.replace(a, position=moved(*a.position), yaw=a.yaw + quarters * np.pi / 2) for a in ROOM.arrays
+    ]
+    x, y = np.sort([moved(0, 0), moved(6, 4)], axis=0).T.tolist()
+    audio = free_field(ROOM, SOURCES[:1])
+    before, after = strongest(ROOM, audio), strongest(Layout(tuple(arrays), Area(tuple(x), tuple(y))), audio)
+    np.testing.assert_allclose((after.x, after.y), moved(before.x, before.y), atol=0.005)
+
+
+@settings(max_examples=6)
+@given(st.permutations(range(3)), st.permutations(range(4)), st.floats(-50, 20))
+def test_order_and_gain_change_nothing(array_order, mic_order, gain_db):
+    audio = free_field(THREE, SOURCES)
+    parts, arrays = [audio[:, mics] for mics in THREE.mic_slices], list(THREE.arrays)
+    parts[0] = parts[0][:, mic_order] * 10 ** (gain_db / 20)
+    arrays[0] = dataclasses.replace(arrays[0], mics=tuple(arrays[0].mics[index] for index in mic_order))
+    shuffled = Localizer(Layout(tuple(arrays[index] for index in array_order), THREE.area))
+    found = shuffled.localize(np.hstack([parts[index] for index in array_order]), RATE)
+    np.testing.assert_allclose(places(found), places(Localizer(THREE).localize(audio, RATE)), atol=0.005)
+
+
+def test_48_khz_integers_give_the_same_position():
+    audio = free_field(ROOM, SOURCES[:1])
+    fast = (soxr.resample(audio, RATE, 48_000) * 2**15).astype(np.int16)
+    np.testing.assert_allclose(
+        places([strongest(ROOM, fast, rate=48_000)]), places([strongest(ROOM, audio)]), atol=0.02
+    )
+
+
+def test_noise_and_hum_give_no_source():
+    hum = sum(np.sin(2 * np.pi * 50 * k * np.arange(100 * WINDOW) / RATE) / k for k in range(1, 20))[:, None]
+    noise = free_field(ROOM, [], windows=100)
+    assert Localizer(ROOM).localize(noise, RATE) == Localizer(ROOM).localize(noise + 0.01 * hum, RATE) == []
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_digital_zeros_give_nothing_and_sound_then_goes_on(model):
+    audio = free_field(ROOM, SOURCES[:1], windows=4)
+    audio[WINDOW : 3 * WINDOW] = 0
+    assert {found.time_s for found in Localizer(ROOM, model).localize(audio, RATE)} == {0.08, 0.56}
+
+
+def test_a_source_between_two_arrays_is_not_sure():
+    between, aside = (
+        Localizer(ROOM, threshold=0.01).localize(free_field(ROOM, [source]), RATE)[0] for source in ((2.2, 1.4), (3, 3))
+    )
+    assert between.uncertainty_m > 3 * aside.uncertainty_m
+    assert between.confidence < aside.confidence
+
+
+def test_a_pure_tone_is_right_or_unsure():
+    distances = np.linalg.norm(
+        np.concatenate([a.offsets[:, :2] + a.position for a in ROOM.arrays]) - SOURCES[0], axis=1
+    )
+    for hertz in (300, 1000, 3000, 6000):
+        tone = np.sin(2 * np.pi * hertz * (np.arange(WINDOW)[:, None] / RATE - distances / 343))
+        for found in Localizer(ROOM).localize(tone + free_field(ROOM, [], noise=0.5), RATE):
+            assert found.confidence < 0.7 or np.hypot(*(places([found])[0] - SOURCES[0])) < 0.5
+
+
+@pytest.mark.parametrize("level", [0, 0.02])
+def test_a_channel_that_fails_midway_is_named_and_left_out(level, caplog):
+    audio = free_field(ROOM, SOURCES[:1], windows=40)
+    audio = np.fft.irfft(
+        np.fft.rfft(audio, axis=0) / (1 + np.fft.rfftfreq(len(audio), 1 / RATE)[:, None] / 300) ** 1.5, axis=0
+    )
+    audio[10 * WINDOW :, 6] = level * audio.std() / 0.02 * np.random.default_rng(0).standard_normal(30 * WINDOW)
+    found = Localizer(ROOM).localize(audio, RATE)
+    assert [record.getMessage().partition(", ")[2] for record in caplog.records] == [
+        "microphone 2 (counting from 0) of array 'desk' is dead or gives only noise, and is left out."
+    ]
+    np.testing.assert_allclose(places(found), [SOURCES[0]] * 40, atol=0.2)
+
+
+@pytest.mark.parametrize(("rate", "track"), [(RATE, False), (44_100, True)])
+def test_chunks_of_any_sizes_give_the_rows_of_the_whole(rate, track):
+    audio, localizer = soxr.resample(free_field(ROOM, SOURCES, windows=12), RATE, rate), Localizer(ROOM, track=track)
+    cuts = np.sort(np.random.default_rng(0).integers(0, len(audio), 30))
+    stream = localizer.stream(rate)
+    streamed = [found for chunk in np.split(audio, [0, *cuts]) for found in stream.feed(chunk)] + stream.close()
+    whole = localizer.localize(audio, rate)
+    assert len(whole) > 12
+    assert [(each.time_s, each.track) for each in streamed] == [(each.time_s, each.track) for each in whole]
+    np.testing.assert_allclose(places(streamed), places(whole), atol=0.0011)
+    assert localizer.localize(audio, rate) == whole
+    with pytest.raises(InputError, match="closed"):
+        stream.feed(audio)
