@@ -22,3 +22,12 @@ def read_arrays(folder: Path) -> tuple[Array, ...]:
         x, y, _ = centre = mics.mean(axis=0).tolist()
         arrays.append(Array(f"array{name}", as_points(mics - centre), (x, y)))
     return tuple(arrays)
+
+
+def link_files(folder: Path, paths: list[Path]) -> Path:
+    """A folder of links to some files, for a setting that takes a whole folder."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for index, path in enumerate(paths):
+        if not (link := folder / f"{index}-{path.name}").exists():
+            link.symlink_to(path.resolve())
+    return folder

@@ -12,6 +12,7 @@ from typing import Any
 from absl import flags
 
 from pipelines.charts import save_bars
+from pipelines.datasets import link_files
 from pipelines.results import TEST_SEED, define_runs, method, report, scored, spread, trained
 from tfssl.audio.sound_file import sound_files
 from tfssl.cli import command
@@ -90,14 +91,9 @@ def _row(name: str, models: list[Any], scores: dict[str, dict[str, list[dict[str
 
 def _split_music(music: Path, output: Path) -> dict[str, str]:
     """Folders of links: the first piece of classical and of funk to test, the others to train, and all jazz."""
-    classical, funk, jazz = (sound_files(music.resolve() / genre) for genre in ("classical", "funk", "jazz"))
+    classical, funk, jazz = (sound_files(music / genre) for genre in ("classical", "funk", "jazz"))
     parts = {"train": classical[1:] + funk[1:], "test": classical[:1] + funk[:1], "jazz": jazz}
-    for name, paths in parts.items():
-        (output / name).mkdir(parents=True, exist_ok=True)
-        for index, path in enumerate(paths):
-            if not (link := output / name / f"{index}-{path.name}").exists():
-                link.symlink_to(path)
-    return {name: str(output / name) for name in parts}
+    return {name: str(link_files(output / name, paths)) for name, paths in parts.items()}
 
 
 if __name__ == "__main__":

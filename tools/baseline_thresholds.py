@@ -9,5 +9,5 @@ from tfssl.simulation.stage import simulate_room
 if __name__ == "__main__":
     rooms = [simulate_room(method("steered").source, DEFAULT_LAYOUT, (7, index), 12) for index in range(100)]
     for name in ("srp", "music"):
-        cases = (rooms, [clips.at_first_array() for clips in rooms])
+        cases = (rooms, [clips.at_first_arrays() for clips in rooms])
         print(name, [evaluate(load_model(name), clips)["best"]["threshold"] for clips in cases])

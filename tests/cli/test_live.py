@@ -84,13 +84,17 @@ def test_a_pipe_of_something_else_is_refused(tmp_path, start):
 
 @pytest.fixture
 def sound_cards(start):
-    """An environment whose ALSA has the inputs "shelf" and "desk", which hear what is played to sinks of those names."""
+    """An environment with the ALSA inputs "shelf" and "desk", which hear what is played to those sinks."""
     if not (shutil.which("pulseaudio") and shutil.which("pacat") and ctypes.util.find_library("portaudio")):
         pytest.skip("needs PulseAudio with its ALSA plugin, and PortAudio")
     with tempfile.TemporaryDirectory() as home:
         env = os.environ | {"HOME": home, "XDG_RUNTIME_DIR": home, "PULSE_SERVER": f"unix:{home}/socket"}
         cards = {"shelf": 6, "desk": 8}
-        sinks = [f"module-null-sink sink_name={name} channels={n} rate={RATE} norewinds=1" for name, n in cards.items()]
+        order = "front-left,front-right,rear-left,rear-right,front-center,lfe,side-left,side-right"  # ALSA's.
+        maps = {name: ",".join(order.split(",")[:count]) for name, count in cards.items()}
+        sinks = [
+            f"module-null-sink sink_name={name} channel_map={maps[name]} rate={RATE} norewinds=1" for name in cards
+        ]
         modules = [f"module-native-protocol-unix socket={home}/socket auth-anonymous=1", *sinks]
         options = ["-n", "--exit-idle-time=-1", "--disable-shm", "--use-pid-file=no"]
         Path(home, "daemon.conf").write_text("enable-remixing = no\n")

@@ -13,7 +13,7 @@ from tfssl.adaptation.entropy import make_adapter
 from tfssl.adaptation.sample import Sample
 from tfssl.adaptation.settings import Entropy
 from tfssl.audio.recording import Recording
-from tfssl.audio.windows import cut_windows, middles
+from tfssl.audio.windows import cut_windows
 from tfssl.display.takes import draw_detections
 from tfssl.errors import InputError
 from tfssl.geometry.layout import Layout
@@ -84,7 +84,7 @@ def fit(network: Network, sample: Sample, method: str) -> tuple[Network, list[st
 def _fit_classifier(network: Network, takes: Sequence[Recording], settings: Entropy) -> tuple[Network, list[str]]:
     model = network.model
     runs = (windows for take in takes for _, windows in cut_windows(take.blocks(), model.hop_samples))
-    blocks = middles(np.concatenate(list(itertools.islice(runs, 6))), model.window_samples)
+    blocks = np.concatenate(list(itertools.islice(runs, 6)))
     adapter = make_adapter(network, settings)
     adapter.fit_utterance(blocks)
     return Network(adapter.model.copy()), [f"Adapted the classifier to {len(blocks)} blocks, as one utterance."]

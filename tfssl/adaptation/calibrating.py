@@ -56,6 +56,15 @@ def true_poses(network: Network, sample: Sample, calibration: Calibration) -> tu
     return layout, notes + (changes or ["Poses: the sound supports no change."])
 
 
+def focus_gain(sample: Sample, calibration: Calibration) -> float:
+    """The guard's criterion for a whole calibration: the share of focus that it adds, as a mean over the arrays."""
+    gains = []
+    for array, mics, spacing in zip(sample.layout.arrays, sample.layout.mic_slices, calibration.spacings, strict=True):
+        sound, filters = ArraySound(sample.audio[:, mics], array), calibration.filters[mics]
+        gains.append(sound.focus(filters, spacing).sum() / sound.focus(0 * filters, 1).sum() - 1)
+    return float(np.mean(gains))
+
+
 def pose_faults(network: Network, sample: Sample) -> list[str]:
     """The poses that are wrong by more than a careful owner's would be."""
     true = true_poses(network, sample, Calibration.none(sample.layout))[0]
@@ -90,7 +99,7 @@ def _with_microphones(network: Network, sample: Sample, start: Calibration, inde
 
     # A talker who stays long at one place must not teach that place's echoes.
     weights = before.confidence[:, 0] / np.sqrt(counts[sectors] + 5)
-    sound = ArraySound(sample.audio[:, mics], array.mounted_mics - array.mounted_mics.mean(axis=0))
+    sound = ArraySound(sample.audio[:, mics], array)
     filters, spacings = start.filters.copy(), start.spacings.copy()
     unchanged = sound.focus(filters[mics], 1)[held]
     gains = sound.focus(*sound.fit(weights * ~held))[held] - unchanged

@@ -7,7 +7,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tfssl.adaptation.settings import Entropy
+from tfssl.adaptation.settings import RATES, Entropy
 from tfssl.audio.windows import middles
 from tfssl.conventions import Floats
 from tfssl.data.geometry import geometry_tensors
@@ -21,8 +21,6 @@ from tfssl.scoring.peaks import Peaks
 from tfssl.training.distribution import make_strategy
 from tfssl.training.optimizers import FusedAdam
 
-_RATES = {"input": 0.03, "whole": 0.003}
-_SAFE_RATE = 0.02
 _SAFE_UPDATES = 40
 _PULL = 0.02
 _NEIGHBOUR_BLOCKS = 6.0
@@ -48,6 +46,7 @@ class EntropyAdapter(keras.Model):
         whole = settings.entropy_variant == "whole"
         self.model.transform.trainable = True
         self.chosen = self.model.dense_variables if whole else self.model.transform.weights
+        self.rate = settings.entropy_rate or RATES[settings.entropy_variant]
         self.descent = self.make_optimizer()
         self.descent.build(self.chosen)
         self._start = [variable.numpy() for variable in self.chosen + self.descent.variables]
@@ -56,7 +55,7 @@ class EntropyAdapter(keras.Model):
         self.built = True
 
     def make_optimizer(self) -> keras.optimizers.Optimizer:
-        return keras.optimizers.SGD(self.settings.entropy_rate or _RATES[self.settings.entropy_variant])
+        return keras.optimizers.SGD()
 
     def fit_utterance(self, blocks: Floats) -> tf.Tensor:
         """Adapts afresh to blocks [block, mic, sample], and gives their logits [block, class]."""
@@ -67,7 +66,8 @@ class EntropyAdapter(keras.Model):
         """Yields at the starting weights, and again after each update, without end."""
         for variable, value in zip(self.chosen + self.descent.variables, self._start, strict=True):
             variable.assign(value)
-        utterance = self.describe(blocks)
+        self.descent.learning_rate = self.rate
+        utterance = self.describe(middles(blocks, self.model.window_samples))
         while True:
             yield utterance
             self._update(utterance)
@@ -107,10 +107,10 @@ class SafeAdapter(EntropyAdapter):
     """
 
     def __init__(self, model: DirectionModel, settings: Entropy) -> None:
-        super().__init__(model, Entropy(entropy_iterations=_SAFE_UPDATES))
+        super().__init__(model, Entropy("safe", _SAFE_UPDATES))
 
     def make_optimizer(self) -> keras.optimizers.Optimizer:
-        return FusedAdam(_SAFE_RATE, beta_1=0.7)
+        return FusedAdam(beta_1=0.7)
 
     def describe(self, blocks: Floats) -> Utterance:
         utterance = super().describe(blocks)
@@ -157,7 +157,7 @@ class AdaptingDetector(Detector):
         self.window_samples, self.hop_samples = self._plain.window_samples, self._plain.hop_samples
 
     def look(self, windows: Floats) -> tuple[Peaks, Floats]:
-        logits = self._adapter.fit_utterance(middles(windows, self.window_samples))
+        logits = self._adapter.fit_utterance(windows)
         poses = geometry_tensors(self.layout)["poses"][None]
         found = self._adapter.model.read_directions({"logits": logits[None]}, poses)
         return read_peaks({name: value.numpy()[0] for name, value in found.items()}, self.layout)

@@ -5,6 +5,7 @@ import tensorflow as tf
 from scipy import linalg, optimize
 
 from tfssl.conventions import SPEED_OF_SOUND, Complexes, Floats
+from tfssl.geometry.array import Array
 from tfssl.layers.steering import AZIMUTHS, pairs
 from tfssl.layers.stft import Stft
 from tfssl.models.calibration import KNOTS_HZ, knot_shares
@@ -28,12 +29,10 @@ _SPACING_UNIT = 0.1
 
 
 class ArraySound:
-    """An array's windows [window, mic, sample], as the cross-spectra of their direct sound.
+    """An array's windows [window, mic, sample], as the cross-spectra of their direct sound."""
 
-    `mics` is [mic, 3] about the array's centre.
-    """
-
-    def __init__(self, windows: Floats, mics: Floats) -> None:
+    def __init__(self, windows: Floats, array: Array) -> None:
+        mics = array.mounted_mics - array.mounted_mics.mean(axis=0)
         parts = _STFT(np.ascontiguousarray(windows / (windows.std() + 1e-30), np.float32)).numpy()
         spectra = parts[..., 0, :] + 1j * parts[..., 1, :]
         first, second = (each.numpy()[: max(_MOST_PAIRS, 2 * len(mics))] for each in pairs(tf.range(len(mics)), 0))

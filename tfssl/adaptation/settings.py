@@ -4,6 +4,8 @@ import dataclasses
 
 from tfssl.settings import Settings, setting
 
+RATES = {"input": 0.03, "whole": 0.003, "safe": 0.02}
+
 
 @dataclasses.dataclass(frozen=True)
 class Entropy(Settings):

@@ -14,6 +14,8 @@ _FRAME = 160
 _FRAME_S = _FRAME / SAMPLE_RATE
 _BAND_STARTS = [2, 5, 9, 15, 25, 40]
 _PEAK_FRAMES = 12
+_LEAST_FRAMES = 200
+_LEAST_RISE = 0.05
 
 
 def onsets(blocks: Iterable[Floats]) -> Floats:
@@ -32,11 +34,13 @@ def onsets(blocks: Iterable[Floats]) -> Floats:
 def lag_s(first: Floats, second: Floats) -> float | None:
     """How much later the same sounds come in the second of two series of `onsets`; None where that is unclear."""
     size, reach = fft.next_fast_len(len(first) + len(second) + round(MAX_LAG_S / _FRAME_S)), round(MAX_LAG_S / _FRAME_S)
-    lags = np.arange(-min(reach, len(first) - 1), min(reach, len(second) - 1) + 1)
+    lags = np.arange(-min(reach, len(first) - _LEAST_FRAMES), min(reach, len(second) - _LEAST_FRAMES) + 1)
+    if min(len(first), len(second)) <= _LEAST_FRAMES:
+        return None
     spectra = fft.rfft(second, size, axis=0) * fft.rfft(first, size, axis=0).conj()
     likeness = fft.irfft(spectra.sum(axis=1), size)[lags]
     best = likeness.argmax()
     # A steady beat fits many lags, and noise fits none.
     rivals = likeness[np.abs(lags - lags[best]) > _PEAK_FRAMES]
     clear = len(rivals) > _PEAK_FRAMES and likeness[best] > max(1.2 * rivals.max(), 6 * rivals.std())
-    return float(lags[best] * _FRAME_S) if clear else None
+    return float(lags[best] * _FRAME_S) if clear and min(first.std(), second.std()) > _LEAST_RISE else None

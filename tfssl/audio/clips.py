@@ -26,6 +26,7 @@ class Clips:
     def __getitem__(self, windows: slice) -> "Clips":
         return Clips(self.layout, self.audio[windows], None if self.sources is None else self.sources[windows])
 
-    def at_first_array(self) -> "Clips":
-        """The same windows as a task of directions."""
-        return Clips(Layout(self.layout.arrays[:1]), self.audio[:, self.layout.mic_slices[0]], self.sources)
+    def at_first_arrays(self, count: int = 1, *, area: bool = False) -> "Clips":
+        """The same windows as fewer arrays hear them; by default, as a task of directions."""
+        layout = Layout(self.layout.arrays[:count], self.layout.area if area else None)
+        return Clips(layout, self.audio[:, : layout.mic_count], self.sources)

@@ -13,22 +13,19 @@ from tfssl.layers.input_transform import LinearInputTransform
 from tfssl.layers.noise_space import BINS, BLOCK_HOP, BLOCK_SAMPLES, noise_space
 from tfssl.layers.steering import AZIMUTHS, turned
 from tfssl.models.base import Batch, LocalizingModel
+from tfssl.scoring.blocks import ABOVE_M, FAR_M, REGIONS
 from tfssl.simulation.faults import DEFAULT_HEIGHT_M
 
-REGIONS = 4
 CLASSES = 1 + REGIONS * len(AZIMUTHS)
-# The paper draws its regions without figures; these are tfssl's.
-_FAR_M = 1.5
-_ABOVE_M = 0.3
 _BLOCKS = 8
 
 
 def classes(batch: Batch) -> tf.Tensor:
-    """Each window's class [layout, window]: 0 for no sound, or else 1 + 72 x region + azimuth, in the array's frame."""
+    """Each window's class [layout, window] in the array's frame, as `tfssl.scoring.blocks` numbers them."""
     source, heights = batch["sources"][:, :, 0], batch["heights"]
     distance, bearing = to_polar(source, batch["poses"])
-    above = source[..., 2] - tf.where(heights == 0, DEFAULT_HEIGHT_M, heights) > _ABOVE_M
-    region = tf.cast(distance > _FAR_M, tf.int32) + 2 * tf.cast(above, tf.int32)
+    above = source[..., 2] - tf.where(heights == 0, DEFAULT_HEIGHT_M, heights) > ABOVE_M
+    region = tf.cast(distance > FAR_M, tf.int32) + 2 * tf.cast(above, tf.int32)
     azimuth = tf.cast(tf.round(bearing / AZIMUTHS[1]), tf.int32) % len(AZIMUTHS)
     return (1 + len(AZIMUTHS) * region + azimuth) * tf.cast(batch["source_mask"][..., 0], tf.int32)
 

@@ -4,7 +4,7 @@ import dataclasses
 
 import numpy as np
 
-from tfssl.conventions import SAMPLE_RATE, Complexes, Floats
+from tfssl.conventions import SAMPLE_RATE, SPEED_OF_SOUND, Complexes, Floats
 from tfssl.geometry.array import turn
 from tfssl.geometry.layout import Layout
 from tfssl.simulation.settings import Scenes
@@ -67,3 +67,17 @@ def draw_devices(rng: np.random.Generator, scenes: Scenes, layout: Layout) -> De
         band_hz=(rng.uniform(20, 400), rng.uniform(3400, 7000)) if limited else (0.0, SAMPLE_RATE / 2),
         unsynchronised=rng.random() < scenes.unsynchronised_share,
     )
+
+
+def shadows(layout: Layout, devices: Devices, places: Floats, depth_db: float, length: int) -> Complexes:
+    """Responses [place, mic, frequency] that dull and delay sound on its way around each device's body."""
+    responses, frequency = [], hertz(length)
+    for mics in (devices.mics[each] for each in layout.mic_slices):
+        outward, toward = mics - mics.mean(axis=0), places - mics.mean(axis=0)
+        radius = np.linalg.norm(outward, axis=1).max()
+        behind = np.maximum(-toward @ outward.T / np.linalg.norm(toward, axis=1, keepdims=True) / radius, 0)[..., None]
+        # Around a sphere, the path to the far pole is longer than the straight one by (pi / 2 - 1) radii.
+        detour_s = (np.pi / 2 - 1) * radius * behind**3 / SPEED_OF_SOUND
+        loss_db = depth_db * behind * frequency / (frequency + 2000)
+        responses.append(10 ** (-loss_db / 20) * np.exp(-2j * np.pi * frequency * detour_s))
+    return np.concatenate(responses, axis=1).astype(np.complex64)

@@ -43,6 +43,9 @@ class Scenes(Settings):
 
     snr_db: Range = setting(Range(30.0, 40.0), "Signal-to-noise ratio over all microphones.", least=-30, most=120)
     diffuse_noise_share: float = setting(0.0, "Share of examples whose noise is mostly diffuse or a hum.", most=1)
+    fan_db: Range = setting(
+        Range(-99.0, -99.0), "Level of a steady, unlabelled source; -99 for none.", least=-99, most=20
+    )
     band_limited_share: float = setting(0.0, "Share of rooms recorded with less than the full band.", most=1)
     quiet_share: float = setting(0.0, "Share of examples so quiet that 16-bit rounding shows.", most=1)
 
@@ -52,6 +55,7 @@ class Scenes(Settings):
     yaw_error_deg: Range = setting(NONE, "Size of the error in each array's stated yaw.", most=180)
     position_error_m: Range = setting(NONE, "Size of the error in each array's stated position.", most=0.5)
     spacing_error: Range = setting(NONE, "Size of the relative error in each array's stated size.", most=0.5)
+    shadow_db: Range = setting(NONE, "Treble that a device's body takes from the microphones on its far side.", most=40)
     deaf_share: float = setting(0.0, "Share of rooms where one microphone gives only noise.", most=1)
     unsynchronised_share: float = setting(0.0, "Share of rooms where each array has its own lag and gain.", most=1)
 

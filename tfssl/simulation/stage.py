@@ -11,12 +11,12 @@ from tfssl.conventions import WINDOW_SAMPLES, Floats
 from tfssl.errors import InputError
 from tfssl.geometry.layout import Layout
 from tfssl.simulation.acoustics import simulated_acoustics, spaced_places
-from tfssl.simulation.faults import MAX_LAG_SAMPLES
+from tfssl.simulation.faults import MAX_LAG_SAMPLES, shadows
 from tfssl.simulation.measured import measured_acoustics
 from tfssl.simulation.noise import Background
 from tfssl.simulation.settings import Scenes
 from tfssl.simulation.sounds import Playlist
-from tfssl.simulation.spectra import filtered, unit_level
+from tfssl.simulation.spectra import filtered, hertz, unit_level, white_spectrum
 
 _LEVEL = 0.03
 
@@ -47,6 +47,8 @@ class Stage:
         scenes, responses = self.scenes, self.acoustics.responses
         size = fft.next_fast_len(responses.shape[-1] + MAX_LAG_SAMPLES + WINDOW_SAMPLES, real=True)
         transfers = fft.rfft(responses, size) * self.devices.errors(size)
+        if scenes.shadow_db.high:
+            transfers *= shadows(self.layout, self.devices, self.places, scenes.shadow_db.draw(rng.spawn(1)[0]), size)
         playlist = Playlist(rng, scenes.sounds, count=8 + examples // 16, lead_in=size - WINDOW_SAMPLES)
         band = self.devices.band(WINDOW_SAMPLES)
 
@@ -64,6 +66,9 @@ class Stage:
             spectra = np.zeros_like(transfers[0])
             for place, dry in zip(chosen, fft.rfft(playlist.excerpts(rng, len(chosen)) * levels), strict=True):
                 spectra += transfers[place] * dry
+            if scenes.fan_db.high > -99:
+                rush = white_spectrum(rng, (size // 2 + 1,)) * np.sqrt(size * 4 / (1 + (hertz(size) / 1500) ** 2))
+                spectra += transfers[0] * rush * 10 ** (scenes.fan_db.draw(rng) / 20)
             clip[:] = self._capture(rng, fft.irfft(spectra, size), band)
             sources.append(self.places[chosen])
         return Clips(self.layout, audio, sources)

@@ -25,7 +25,7 @@ def choose_thresholds(network: Network, domains: Mapping[str, Domain], settings:
     if records.shards[0].layout.area:
         model.threshold = evaluate(network, read_clips(records), radius_m=settings.radius_m)["best"]["threshold"]
     if hasattr(model, "read_directions"):
-        model.direction_threshold = evaluate(network, map(Clips.at_first_array, read_clips(records)))["best"][
+        model.direction_threshold = evaluate(network, map(Clips.at_first_arrays, read_clips(records)))["best"][
             "threshold"
         ]
 

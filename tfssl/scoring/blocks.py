@@ -1,0 +1,28 @@
+"""Takeda's classes, and correctness block by block. Class 0 is "no sound"; the others are 1 + 72 x region + azimuth."""
+
+import numpy as np
+
+from tfssl.conventions import Floats
+
+STEPS, REGIONS = 72, 4
+# The paper draws its regions without figures; these are tfssl's.
+FAR_M = 1.5
+ABOVE_M = 0.3
+
+
+def true_class(azimuth_deg: float, distance_m: float, rise_m: float) -> int:
+    return 1 + STEPS * ((distance_m > FAR_M) + 2 * (rise_m > ABOVE_M)) + round(azimuth_deg / 5) % STEPS
+
+
+def most_likely(logits: Floats) -> np.ndarray:
+    """Answers [2, block] from logits [block, class]: with the regions summed into the first, and with them apart."""
+    chances = np.exp(logits - np.max(logits, axis=1, keepdims=True))
+    merged = np.c_[chances[:, 0], chances[:, 1:].reshape(-1, REGIONS, STEPS).sum(axis=1)]
+    return np.stack([merged.argmax(axis=1), chances.argmax(axis=1)])
+
+
+def correctness(answers: np.ndarray, truth: np.ndarray) -> Floats:
+    """The shares of blocks that are right in azimuth or silence; within one step; and in the region too."""
+    steps = np.abs((answers[0] - truth + STEPS // 2) % STEPS - STEPS // 2)
+    steps = np.where((answers[0] == 0) == (truth == 0), steps, STEPS)
+    return np.mean([steps == 0, steps <= 1, answers[1] == truth], axis=1)

@@ -1,0 +1,1 @@
+"""Speed and memory of every interface. Run `python -m tools.benchmark [PART ...]` on an idle Linux machine."""

@@ -1,0 +1,40 @@
+"""Training from TFRecords against the same step on a batch held in memory."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from tfssl.data.writing import simulate_records
+from tfssl.simulation.layouts import DEFAULT_LAYOUT
+from tfssl.training.settings import Training
+from tools.benchmark.measure import command, seconds
+
+_STEPS = 200
+
+
+def input_pipeline(folder: Path) -> Iterator[str]:
+    from tfssl.training.assembly import make_model
+    from tfssl.training.distribution import make_strategy
+    from tfssl.training.loop import distributed_step, domain_batches
+    from tfssl.training.trainer import Trainer
+
+    settings = Training()
+    for examples in (10_000, 100_000):
+        records = simulate_records(
+            folder / str(examples), settings.source, DEFAULT_LAYOUT, examples=examples, seed=(0,)
+        )
+        data = {"source_data": records.folder, "target_data": records.folder}
+        cost = command("train", run_dir=folder / f"run{examples}", steps=1000, held_out_examples=250, **data)
+        yield f"1000 steps on {examples} examples: {cost}"
+    with make_strategy().scope():
+        trainer = Trainer(make_model(settings, DEFAULT_LAYOUT), settings)
+    for adversarial in (False, True):
+        batches = domain_batches(trainer, {"source": records, "target": records}, adversarial=adversarial)
+        steps = [
+            distributed_step(trainer, each, adversarial=adversarial)
+            for each in (batches, batches.take(8).cache().repeat())
+        ]
+        stored, held = (np.mean([seconds(step) for _ in range(_STEPS)][20:]) for step in steps)
+        kind = "adversarial" if adversarial else "supervised"
+        yield f"{kind} steps take {1e3 * stored:.1f} ms from records, {held / stored:.0%} of the speed from memory"
