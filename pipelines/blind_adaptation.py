@@ -1,6 +1,7 @@
 """`adapt` on faulty set-ups: how much of the loss each method wins back, and how well focus tracks F1."""
 
 import dataclasses
+import functools
 import sys
 from pathlib import Path
 from typing import Any
@@ -36,7 +37,11 @@ _SOUND = Scenes(
     snr_db=Range(20, 35),
     unsynchronised_share=1,
 )
-_FAULTS = {"gain_error_db": Range(1, 3), "phase_error_deg": Range(12, 28), "spacing_error": Range(0.07, 0.07)}
+_FAULTS: dict[str, Any] = {
+    "gain_error_db": Range(1, 3),
+    "phase_error_deg": Range(12, 28),
+    "spacing_error": Range(0.07, 0.07),
+}
 _FAULTS |= {"yaw_error_deg": Range(6, 6)}
 # What else each kind of room has: with sound devices too, and only with faulty ones.
 _KINDS: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
@@ -70,7 +75,7 @@ def main(values: flags.FlagValues) -> None:
         case = (sound, dataclasses.replace(sound, **_FAULTS | kinds[kind][1]), layouts[kind], index)
         rooms.append({"kind": kind})
         for name in values.methods:
-            rooms[-1] |= remembered(output / f"{index}-{name}.json", lambda c=case, n=name: _trial(*c, n))  # type: ignore[misc]
+            rooms[-1] |= remembered(output / f"{index}-{name}.json", functools.partial(_trial, *case, name))
     report(output / "rooms.md", [_room_row(room, values.methods) for room in rooms])
     report(output / "table.md", [_summary(rooms, name) for name in values.methods])
 

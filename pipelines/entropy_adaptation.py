@@ -5,6 +5,7 @@ others speak in another room; settings are chosen on those.
 """
 
 import dataclasses
+import functools
 import itertools
 import sys
 from collections.abc import Callable, Iterator
@@ -74,7 +75,7 @@ def main(values: flags.FlagValues) -> None:
     voices = speakers[-8:-4] if values.validation else speakers[-4:]
     for room, places in rooms.items():
         results = [
-            remembered(output / room / f"{index}.json", lambda at=place: test.columns(at, voices))  # type: ignore[misc]
+            remembered(output / room / f"{index}.json", functools.partial(test.columns, place, voices))
             for index, place in enumerate(tqdm(places, room, unit="place"))
         ]
         report(output / f"{room}.md", list(_table(places, results)))
@@ -103,13 +104,13 @@ class _Test:
 
     def columns(self, place: Place, voices: list[Path]) -> dict[str, Any]:
         """Each column's correctness [kind] at one place."""
-        runs = {name: self._score(place, voices, lambda b, n=name: self._along(n, b)) for name in ("input", "whole")}  # type: ignore[misc]
+        runs = {name: self._score(place, voices, functools.partial(self._along, name)) for name in ("input", "whole")}
         scores = {"Unadapted": runs["input"][0]}
         for name, title in (("input", "LIT"), ("whole", "Whole")):
             scores |= {title: runs[name][-1], f"{title}, early stop": runs[name][_EARLY]}
         scores["Safe"] = self._score(place, voices, lambda b: [most_likely(self.adapters["safe"].fit_utterance(b))])[0]
         for name in ("music", "shipped"):
-            scores[name] = self._score(place, voices, lambda b, n=name: [self._detected(n, b)])[0]  # type: ignore[misc]
+            scores[name] = self._score(place, voices, functools.partial(self._detected, name))[0]
         return {name: score.tolist() for name, score in scores.items()}
 
     def curves(self, places: list[Place], voices: list[Path]) -> dict[str, dict[str, list[float]]]:
@@ -118,7 +119,7 @@ class _Test:
         for name, factor in itertools.product(curves, (0.3, 1, 3)):
             self.adapters[name].rate = factor * RATES[name]
             cases = zip(places[1::4], voices, strict=True)
-            scores = [self._score(place, [voice], lambda b, n=name: self._along(n, b)) for place, voice in cases]  # type: ignore[misc]
+            scores = [self._score(place, [voice], functools.partial(self._along, name)) for place, voice in cases]
             curves[name][f"{factor * RATES[name]:.2g}"] = np.mean(scores, axis=0)[:, 0].tolist()
         return curves
 
@@ -132,12 +133,12 @@ class _Test:
         updates = zip(range(_STOPS[stops - 1] + 1), adapter.updates(blocks), strict=False)
         return [most_likely(adapter.logits(utterance["spectra"])) for count, utterance in updates if count in _STOPS]
 
-    def _detected(self, name: str, blocks: Floats) -> np.ndarray:
+    def _detected(self, name: str, blocks: Floats) -> list[np.ndarray]:
         """Another model's strongest direction as a class of no region."""
         detector = load_model(name)(self.layout)
         peaks = detector.detect(blocks)
         classes = 1 + np.rint(peaks.places[:, 0, 0] / 5).astype(int) % 72
-        return np.stack([classes * (peaks.confidence[:, 0] >= detector.threshold), 0 * classes - 1])
+        return [np.stack([classes * (peaks.confidence[:, 0] >= detector.threshold), 0 * classes - 1])]
 
 
 def _simulated(array: Array, size: tuple[float, float, float], rt60_s: float) -> list[Place]:

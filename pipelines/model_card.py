@@ -72,7 +72,7 @@ def main(values: flags.FlagValues) -> None:
 
 
 def _calibration(model: str, rooms: list[Clips]) -> Iterator[dict[str, str]]:
-    marks = []
+    marks: list[tuple[float, ...]] = []
     for clips in rooms:
         peaks = load_model(model)(clips.layout).detect(clips.audio)
         for *window, sources in zip(

@@ -78,7 +78,7 @@ def _directions(folder: Path, model: str) -> dict[str, str]:
 
 def _modes(azimuths: np.ndarray, count: int) -> np.ndarray:
     """The `count` densest of azimuths [detection, 1], well apart."""
-    modes = []
+    modes: list[np.ndarray] = []
     while len(azimuths) and len(modes) < count:
         gaps = distances(azimuths[:, None], azimuths)
         best = np.exp(-((gaps / _RADIUS_DEG) ** 2)).sum(axis=1).argmax()

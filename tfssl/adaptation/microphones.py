@@ -13,7 +13,6 @@ from tfssl.models.calibration import KNOTS_HZ, knot_shares
 _STFT = Stft(size=256, hop=128, first_bin=2, stop_bin=114)
 _SHARES = knot_shares(_STFT.hertz)
 _BANDS = 7
-_MOST_PAIRS = 28
 _SHARPNESS = 60.0
 _ITERATIONS = 20
 # Echoes make a source seem higher and blur it, in each band differently, and a fit that did not allow for that would
@@ -35,7 +34,7 @@ class ArraySound:
         mics = array.mounted_mics - array.mounted_mics.mean(axis=0)
         parts = _STFT(np.ascontiguousarray(windows / (windows.std() + 1e-30), np.float32)).numpy()
         spectra = parts[..., 0, :] + 1j * parts[..., 1, :]
-        first, second = (each.numpy()[: max(_MOST_PAIRS, 2 * len(mics))] for each in pairs(tf.range(len(mics)), 0))
+        first, second = (each.numpy() for each in pairs(tf.range(len(mics)), 0))
         self._mics, self._log_gains = mics, _log_gains(spectra)
         self._cross = _direct_cross_spectra(spectra, first, second).swapaxes(0, 1)
         self._pairing = (np.eye(len(mics))[first] - np.eye(len(mics))[second]).astype(np.float32)
@@ -52,7 +51,7 @@ class ArraySound:
 
         def loss(values: Floats) -> tuple[float, Floats]:
             focus, slope = _mean_focus_and_gradient(tf.constant(values, tf.float32), shares, *tensors)
-            return 100 * (values @ prior @ values - float(focus)), 100 * (2 * prior @ values - slope.numpy())
+            return 100 * float(values @ prior @ values - float(focus)), 100 * (2 * prior @ values - slope.numpy())
 
         options = {"maxiter": _ITERATIONS, "maxfun": _ITERATIONS + 5}
         best = optimize.minimize(loss, np.zeros(len(prior)), jac=True, method="L-BFGS-B", options=options).x

@@ -74,8 +74,9 @@ def agreed_poses(layout: Layout, bearings: Bearings, held: np.ndarray, *, fixed_
         return layout
     bearings = dataclasses.replace(bearings, sure=usable)
     fit, judge, both = (_Agreement(layout, bearings[enough & part]) for part in (~held, held, held | ~held))
-    changes, free = np.zeros((len(layout.arrays), 4)), np.zeros((len(layout.arrays), 3), bool)
-    turnable = [index for index in np.flatnonzero(usable.any(axis=0)) if index not in fixed_yaws]
+    changes: Floats = np.zeros((len(layout.arrays), 4))
+    free = np.zeros((len(layout.arrays), 3), bool)
+    turnable = [index for index in np.flatnonzero(usable.any(axis=0)).tolist() if index not in fixed_yaws]
     for propose in (fit.turns, fit.moves):
         for _ in turnable:
             tries = propose(changes, free, turnable)

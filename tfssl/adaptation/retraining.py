@@ -78,8 +78,10 @@ def adversarially(network: Network, sample: Sample) -> Network:
         folder = Path(scratch)
         save_network(network.model, folder / "start.keras")
         write_records(folder / "target", [(0, Clips(sample.layout, sample.audio[~sample.held]))])
-        given = {"initial_model": f"{folder}/start.keras", "target_data": f"{folder}/target"}
-        train(dataclasses.replace(_ADVERSARIAL, **given), folder / "run")  # type: ignore[arg-type]
+        settings = dataclasses.replace(
+            _ADVERSARIAL, initial_model=f"{folder}/start.keras", target_data=f"{folder}/target"
+        )
+        train(settings, folder / "run")
         return Network(load_network(folder / "run" / "model.keras"))
 
 

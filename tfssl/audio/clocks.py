@@ -39,7 +39,7 @@ class CommonClock:
     def take(self, now_s: float) -> Floats:
         """The samples [sample, mic] that every working device has delivered."""
         stalled = now_s - self._heard_s > STALL_S
-        for device in np.flatnonzero(stalled != self._stalled):
+        for device in np.flatnonzero(stalled != self._stalled).tolist():
             news = "has stalled or been unplugged; the others go on" if stalled[device] else "is heard again"
             _log.warning("The device '%s' %s.", self._names[device], news)
         self._stalled, counts = stalled, np.array([len(each) for each in self._waiting])

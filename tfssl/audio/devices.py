@@ -55,7 +55,7 @@ def captured(layout: Layout) -> Iterator[Iterator[Floats]]:
     except (ImportError, OSError) as error:
         raise InputError(f"live sound needs tfssl's 'live' extra and the PortAudio library: {error}.") from error
     names = [each["name"] if each["max_input_channels"] else "" for each in sounddevice.query_devices()]
-    cards = collections.defaultdict(list)
+    cards: dict[int, list[tuple[int, int, Array]]] = collections.defaultdict(list)
     for array, mics in zip(layout.arrays, layout.mic_slices, strict=True):
         picks = array.channels or range(len(array.mics))
         cards[find_device(array, names)] += zip(picks, range(mics.start, mics.stop), [array] * len(picks), strict=True)
@@ -77,8 +77,8 @@ def captured(layout: Layout) -> Iterator[Iterator[Floats]]:
             except sounddevice.PortAudioError as error:
                 raise InputError(f"'{names[card]}' does not open with {width} channels: {error.args[0]}.") from error
             resamplers.append(Resampler(stream.samplerate, len(channels)))
-        mics = [np.array([mic for _, mic, _ in wiring]) for wiring in cards.values()]
-        yield _blocks(arrivals, resamplers, CommonClock([names[card] for card in cards], mics, time.monotonic()))
+        places = [np.array([mic for _, mic, _ in wiring]) for wiring in cards.values()]
+        yield _blocks(arrivals, resamplers, CommonClock([names[card] for card in cards], places, time.monotonic()))
 
 
 def _open(sounddevice: Any, card: int, width: int, deliver: Any) -> Any:

@@ -6,7 +6,7 @@ from tfssl.conventions import Floats
 from tfssl.geometry.layout import Layout
 
 DEAD_BELOW = 1e-3
-"""A microphone this far below its array's typical one, in power, is dead."""
+"""A microphone this far below the others of its array, in power, is dead."""
 
 _UNLIKE = 0.1
 _ALIKE = 0.6

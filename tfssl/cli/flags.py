@@ -96,7 +96,7 @@ def model_of(values: flags.FlagValues) -> Model:
 
 
 def path_of(values: flags.FlagValues, name: str) -> Path | None:
-    return Path(values[name].value).expanduser() if values[name].value else None
+    return Path(text).expanduser() if (text := values[name].value) else None
 
 
 def required_path(values: flags.FlagValues, name: str) -> Path:

@@ -30,7 +30,7 @@ def geometry_tensors(layout: Layout) -> dict[str, Floats]:
     return {name: np.asarray(value, np.float32) for name, value in tensors.items()}
 
 
-def by_array(values: Floats, layout: Layout) -> Floats:
+def by_array(values: np.ndarray, layout: Layout) -> np.ndarray:
     """Regroups [..., mic, value] over all microphones as [..., array, mic, value], padded with zeros."""
     counts = [len(array.mics) for array in layout.arrays]
     shape = (*values.shape[:-2], len(counts), max(counts), values.shape[-1])

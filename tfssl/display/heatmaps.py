@@ -40,7 +40,7 @@ def pixels(figure: Figure) -> np.ndarray:
 def _draw_map(axes: Axes, heatmap: Floats, truth: Floats, layout: Layout) -> None:
     if area := layout.area:
         axes.imshow(heatmap, "magma", vmin=0, vmax=1, origin="lower", extent=(*area.x, *area.y))
-        axes.scatter(*truth.T, s=130, facecolors="none", edgecolors=_TRUTH_COLOUR, linewidths=1.5)
+        axes.scatter(truth[:, 0], truth[:, 1], s=130, facecolors="none", edgecolors=_TRUTH_COLOUR, linewidths=1.5)
         draw_arrays(axes, layout)
     else:
         axes.plot(np.linspace(0, 360, len(heatmap), endpoint=False), heatmap)

@@ -1,5 +1,7 @@
 """A layout as seen from above."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, FigureBase
@@ -17,7 +19,12 @@ def draw_arrays(axes: Axes, layout: Layout) -> None:
         heading = np.degrees(array.yaw) - 90
         axes.plot(*array.centre, marker=(3, 0, heading), markersize=9, color=ARRAY_COLOUR, clip_on=False)
         axes.plot(*array.centre, marker=(1, 2, heading), markersize=20, color=ARRAY_COLOUR, clip_on=False)
-        name = {"textcoords": "offset points", "ha": "center", "parse_math": False, "annotation_clip": False}
+        name: dict[str, Any] = {
+            "textcoords": "offset points",
+            "ha": "center",
+            "parse_math": False,
+            "annotation_clip": False,
+        }
         axes.annotate(array.name, tuple(array.centre), (0, 11), color=ARRAY_COLOUR, fontsize=8, **name)
     axes.set_aspect("equal")
 
@@ -29,7 +36,8 @@ def draw_layout(layout: Layout) -> Figure:
     figure = Figure((6.5 * bool(layout.area) + 2.6 * columns + 1.5, 6.5), layout="constrained")
     devices: FigureBase = figure
     if area := layout.area:
-        plan, devices = figure.subfigures(1, 2, width_ratios=(8, 2.6 * columns))
+        halves = figure.add_gridspec(1, 2, width_ratios=(8, 2.6 * columns))
+        plan, devices = figure.add_subfigure(halves[0]), figure.add_subfigure(halves[1])
         axes = plan.subplots()
         errors = expected_error(layout, area.cells(area.grid_shape(area.size.max() / 150)))
         image = axes.imshow(errors, "viridis_r", vmin=0, vmax=1, origin="lower", extent=(*area.x, *area.y))
@@ -44,7 +52,7 @@ def draw_layout(layout: Layout) -> Figure:
 def _draw_device(axes: Axes, array: Array) -> None:
     plan_mm = 1000 * array.offsets[:, :2]
     reach = 1.5 * np.abs(plan_mm).max()
-    axes.scatter(*plan_mm.T, s=220, color=ARRAY_COLOUR)
+    axes.scatter(plan_mm[:, 0], plan_mm[:, 1], s=220, color=ARRAY_COLOUR)
     for channel, (x, y) in zip(array.channels or range(len(plan_mm)), plan_mm, strict=True):
         axes.text(x, y, str(channel), ha="center", va="center")
     tip = 0.9 * reach * np.cos(array.yaw), 0.9 * reach * np.sin(array.yaw)

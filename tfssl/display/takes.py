@@ -19,10 +19,10 @@ def draw_detections(panels: Mapping[str, tuple[Layout, Sequence[Floats]]]) -> Fi
     for index, (title, (layout, found)) in enumerate(panels.items()):
         axes, places = figure.add_subplot(1, len(panels), index + 1, title=title), np.concatenate(found)
         if layout.area:
-            axes.scatter(*places.T, s=14, alpha=0.35, color="#d9480f", linewidths=0)
+            axes.scatter(places[:, 0], places[:, 1], s=14, alpha=0.35, color="#d9480f", linewidths=0)
             _frame(axes, layout)
         else:
-            axes.hist(places[:, 0], np.arange(0, 361, 3), color="#d9480f")
+            axes.hist(places[:, 0], range(0, 361, 3), color="#d9480f")
             axes.set(xlim=(0, 360), xlabel="azimuth (degrees)", ylabel="detections")
     return figure
 
@@ -33,7 +33,7 @@ def draw_take(layout: Layout, marks: Floats) -> Figure:
     axes, (times, tracks) = figure.subplots(), marks[:, [0, 5]].T
     points = marks[:, 1:3] if layout.area else marks[:, :2]
     if np.isnan(tracks).all():
-        figure.colorbar(axes.scatter(*points.T, c=times, s=12, linewidths=0), label="time (s)")
+        figure.colorbar(axes.scatter(points[:, 0], points[:, 1], c=times, s=12, linewidths=0), label="time (s)")
     names, counts = np.unique(tracks[~np.isnan(tracks)], return_counts=True)
     for rank, track in enumerate(names[np.argsort(-counts)]):
         path = points[tracks == track]

@@ -62,7 +62,7 @@ def _array(value: Any, index: int, *, placed: bool) -> Array:
     name = _typed(table, "name", str, f"array number {index + 1}", "text in quotes") or f"array{index}"
     where = f"array '{name}'"
     # A forgotten pose would give wrong positions without a sign, so only a lone direction finder may leave it out.
-    pose = table if placed else {"position": [0, 0], "yaw_deg": 0} | table
+    pose: dict[str, Any] = table if placed else {"position": [0, 0], "yaw_deg": 0} | table
     x, y, *rest = _numbers(pose.get("position"), (2, 3), f"{where} needs position = [x, y] or [x, y, height]")
     height = rest[0] if rest else None
     if not _is_number(pose.get("yaw_deg")):

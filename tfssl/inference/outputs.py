@@ -54,10 +54,10 @@ def recording(path: Path, layout: Layout) -> Iterator[Output]:
 def figure(path: Path, layout: Layout) -> Iterator[Output]:
     from tfssl.display.takes import draw_take
 
-    marks = []
+    marks: list[tuple[Any, ...]] = []
     yield lambda _, moments: marks.extend((moment.time_s, *mark) for moment in moments for mark in _marks(moment))
     with files.atomic(path) as scratch:
-        draw_take(layout, np.array(marks, float).reshape(-1, 6)).savefig(scratch, dpi=130)
+        draw_take(layout, np.array(marks, np.float64).reshape(-1, 6)).savefig(scratch, dpi=130)
 
 
 @contextlib.contextmanager

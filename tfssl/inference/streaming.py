@@ -2,6 +2,8 @@
 
 import dataclasses
 import logging
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -52,6 +54,7 @@ class Listener:
         for time_s, heatmap, *window in zip(
             times_s, maps, peaks.places, peaks.confidence, peaks.uncertainty, strict=True
         ):
+            rows: Sequence[tuple[Any, ...]]
             if self._tracker:
                 rows = self._tracker.update(*window)
             else:

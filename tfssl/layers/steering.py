@@ -14,6 +14,7 @@ AZIMUTHS = np.radians(np.arange(0, 360, 5)).astype(np.float32)
 # A flat array cannot tell up from down, so unequal steps give it three elevations in place of two.
 ELEVATIONS = np.radians([0, -22, 38]).astype(np.float32)
 
+_MOST_PAIRS = 120
 _FINE_STEPS = 8
 _DIRECTIONS = np.stack(
     np.broadcast_arrays(
@@ -35,9 +36,10 @@ def turned(values: tf.Tensor, yaws: tf.Tensor) -> tf.Tensor:
 
 
 def pairs(values: tf.Tensor, axis: int) -> tuple[tf.Tensor, tf.Tensor]:
-    """The first and the second members of every pair along the microphone axis."""
+    """The first and the second members of every pair along the microphone axis; of an even spread, past 16 of them."""
     mics = keras.ops.shape(values)[axis]
-    pair = tf.range(mics * (mics - 1) // 2)
+    total = mics * (mics - 1) // 2
+    pair = tf.range(tf.minimum(total, _MOST_PAIRS)) * total // tf.minimum(total, _MOST_PAIRS)
     first = pair % mics
     return tf.gather(values, first, axis=axis), tf.gather(values, (first + pair // mics + 1) % mics, axis=axis)
 
@@ -52,14 +54,15 @@ def steering_table(baselines: tf.Tensor, hertz: Floats) -> tf.Tensor:
     # Each frequency is a coarse step plus a fine one, and adding angles is far cheaper than taking cosines.
     steps = hertz.reshape(-1, _FINE_STEPS)[..., None, None, None]
     coarse = turns * steps[:, :1]
-    fine = turns * (steps[:1] - hertz[0]) - np.float32([0, np.pi / 2])[:, None, None]
+    fine = turns * (steps[:1] - hertz[0]) - np.array([0, np.pi / 2], np.float32)[:, None, None]
     table = tf.cos(coarse) * tf.cos(fine) - tf.sin(coarse) * tf.sin(fine)
     return tf.reshape(table, (keras.ops.shape(baselines)[0], len(hertz), -1, _DIRECTIONS.shape[1]))
 
 
-def steer(cross_spectra: tf.Tensor, mics: tf.Tensor, hertz: Floats) -> tf.Tensor:
-    """Matches cross-spectra [array, bin, item, 2 x pair] with plane waves: [array, bin, item, elevation x azimuth]."""
-    return tf.matmul(cross_spectra, steering_table(tf.subtract(*pairs(mics, 1)), hertz))
+def steer(cross_spectra: tf.Tensor, mics: tf.Tensor, hertz: Floats) -> list[tf.Tensor]:
+    """Matches cross-spectra [array, bin, item, 2 x pair] with plane waves: [array, bin, item, azimuth] by elevation."""
+    tables = tf.split(steering_table(tf.subtract(*pairs(mics, 1)), hertz), len(ELEVATIONS), axis=-1)
+    return [tf.matmul(cross_spectra, table) for table in tables]
 
 
 def spreads(mics: tf.Tensor, mask: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:

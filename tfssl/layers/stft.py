@@ -40,6 +40,6 @@ class Stft(keras.layers.Layer):
     def call(self, audio: tf.Tensor) -> tf.Tensor:
         frames = (audio.shape[-1] - self.size) // self.hop + 1
         rows = tf.reshape(audio, (-1, audio.shape[-1]))
-        pieces = tf.concat([rows[:, frame * self.hop :][:, : self.size] for frame in range(frames)], axis=1)
+        pieces = tf.concat([rows[:, at : at + self.size] for at in range(0, frames * self.hop, self.hop)], axis=1)
         spectra = tf.matmul(tf.reshape(pieces, (-1, self.size)), self._kernel)
         return tf.reshape(spectra, (*keras.ops.shape(audio)[:-1], frames, 2, len(self.bins)))

@@ -10,7 +10,7 @@ from tfssl.layers.input_transform import transform_input
 from tfssl.models.base import Batch, LocalizingModel
 
 
-def cell_centres(area: tf.Tensor, shape: tuple[Any, Any]) -> tf.Tensor:
+def cell_centres(area: tf.Tensor, shape: tuple[int, ...]) -> tf.Tensor:
     """The centres [layout, y, x, 2] of a grid of `shape` over each area [layout, 2, 2]."""
     rows, columns = ((tf.range(size, dtype=tf.float32) + 0.5) / tf.cast(size, tf.float32) for size in shape)
     shares = tf.stack([columns + 0 * rows[:, None], rows[:, None] + 0 * columns], axis=-1)

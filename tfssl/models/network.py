@@ -25,8 +25,10 @@ _SHAPES = {
     "cells": (1, None, None, 2),
     "corrections": (1, None, None, 2, None),
 }
-_MIC_WINDOWS_AT_ONCE = 256
+# More would spill out of the cache, and fewer would not pay for the steering table.
+_WINDOWS_AT_ONCE = 16
 _CELL_WINDOWS_AT_ONCE = 2_000_000
+_MOST_MICS_IN_PARALLEL = 64
 
 
 class Network:
@@ -70,11 +72,7 @@ class Network:
 
 
 class NetworkDetector(Detector):
-    """Attributes:
-    geometry: A batch for this layout, but for its audio.
-    """
-
-    parallel = True
+    """Its `geometry` is a batch for the layout, but for the audio."""
 
     def __init__(self, network: Network, layout: Layout) -> None:
         model, area = network.model, layout.area
@@ -85,8 +83,8 @@ class NetworkDetector(Detector):
         if network.calibration:
             geometry |= network.calibration.tensors(model.encoder.stft.hertz)
         self.geometry = {name: tf.constant(value[None], tf.float32) for name, value in geometry.items()}
-        by_mics = _MIC_WINDOWS_AT_ONCE // geometry["mic_mask"].size
-        self.windows_at_once = max(1, min(by_mics, _CELL_WINDOWS_AT_ONCE // (cells.size * len(layout.arrays))))
+        self.windows_at_once = max(1, min(_WINDOWS_AT_ONCE, _CELL_WINDOWS_AT_ONCE // (cells.size * len(layout.arrays))))
+        self.parallel = geometry["mic_mask"].size <= _MOST_MICS_IN_PARALLEL
         self._graph = network.graph(tuple(geometry), positions=bool(area))
 
     def batch(self, windows: Floats) -> Batch:

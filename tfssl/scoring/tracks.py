@@ -23,7 +23,7 @@ def identity_switches(
     for ours, names, theirs, talks in zip(found, identities, places, talking, strict=True):
         # A match that still holds is kept, even where another track has come nearer.
         gaps = distances(ours[:, None], theirs)
-        held = {t: names.index(last[t]) for t in np.flatnonzero(talks) if last.get(t) in names}
+        held = {t: names.index(last[t]) for t in np.flatnonzero(talks).tolist() if last.get(t) in names}
         held = {talker: row for talker, row in held.items() if gaps[row, talker] <= radius}
         rows = np.setdiff1d(np.arange(len(ours)), list(held.values()))
         talkers = np.setdiff1d(np.flatnonzero(talks), list(held))

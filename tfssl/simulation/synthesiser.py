@@ -44,10 +44,10 @@ def speech(rng: np.random.Generator, length: int) -> Floats:
     while start < length:
         phone = rng.choice(["vowel", "nasal", "fricative", "stop", "pause"], p=[0.55, 0.14, 0.15, 0.12, 0.04])
         if phone == "pause":
-            start += rng.integers(800, 3000)
+            start += int(rng.integers(800, 3000))
             continue
         if phone == "stop":
-            start += rng.integers(300, 1000)
+            start += int(rng.integers(300, 1000))
             if start >= length:
                 break
         duration = int(rng.integers(200, 900) if phone == "stop" else rng.integers(800, 2600))

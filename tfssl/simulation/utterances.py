@@ -12,7 +12,7 @@ from tfssl.simulation.spectra import unit_level
 def heard_blocks(
     rng: np.random.Generator, clean: Floats, response: Floats, *, hop: int, snr_db: float = 40
 ) -> tuple[Floats, np.ndarray]:
-    """Windows [window, mic, sample] of a sound through a response [mic, sample], and voice activity in their middles."""
+    """Windows [window, mic, sample] of a sound through a response [mic, sample], and the voice activity mid-window."""
     heard = unit_level(signal.fftconvolve(clean[None], response)[:, : len(clean)])
     noisy = heard + 10 ** (-snr_db / 20) * rng.standard_normal(heard.shape)
     blocks = WindowCutter(hop).cut(noisy.T.astype(np.float32))[1]

@@ -70,9 +70,9 @@ def simulate_take(rng: np.random.Generator, scenes: Scenes, layout: Layout, seco
 
 def _walks(rng: np.random.Generator, stops: Floats, mics: Floats, windows: int, talkers: int) -> Floats:
     """Paths [window, talker, 3] from stop to stop, which may cross, but keep clear of the arrays and of each other."""
-    starts = stops[np.argsort(stops[:, 0])[np.linspace(0, len(stops) - 1, talkers, dtype=int)]]
+    starts: Floats = stops[np.argsort(stops[:, 0])[np.linspace(0, len(stops) - 1, talkers, dtype=int)]]
     paths = np.repeat(starts[None], windows, axis=0)
-    free_at = np.zeros(talkers, int)
+    free_at: np.ndarray = np.zeros(talkers, int)
     while (now := free_at.min()) < windows:
         talker = free_at.argmin()
         here, goal = paths[now, talker, :2], stops[rng.integers(len(stops)), :2]

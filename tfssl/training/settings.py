@@ -3,7 +3,7 @@
 import dataclasses
 
 from tfssl.errors import InputError
-from tfssl.settings import Settings, setting
+from tfssl.settings import Settings, setting, with_values
 from tfssl.simulation.settings import STAND_IN, Scenes
 
 
@@ -106,4 +106,4 @@ class Training(Settings):
         """These settings without any that only adversarial steps read."""
         adversarial = ("discriminator", "objective", "adversarial_", "intermediate_", "output_")
         defaults = {each.name: each.default for each in dataclasses.fields(self) if each.name.startswith(adversarial)}
-        return dataclasses.replace(self, **defaults | {"discriminators": ()})
+        return with_values(self, defaults | {"discriminators": ()})

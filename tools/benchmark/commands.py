@@ -11,7 +11,7 @@ from tools.benchmark.measure import command
 
 def small_and_large(folder: Path) -> Iterator[str]:
     demo, faults = folder / "demo", {"layouts": "random", "array_counts": 3, "phase_error_deg": 20, "yaw_error_deg": 8}
-    yield f"simulate --demo, 2 min: {command('simulate', '--demo', output=demo, seconds=120, **faults)}"  # type: ignore[arg-type]
+    yield f"simulate --demo, 2 min: {command('simulate', '--demo', output=demo, seconds=120, **faults)}"
     take = {"layout": demo / "layout.toml", "audio": demo / "audio.wav"}
     yield f"check, 2 min at three faulty arrays: {command('check', layout=take['layout'])} with no audio"
     yield f"adapt, 2 min at three faulty arrays: {command('adapt', output=folder / 'adapted', **take)}"
@@ -28,5 +28,6 @@ def small_and_large(folder: Path) -> Iterator[str]:
         yield f"localize with {name}, 10 s: {command('localize', layout=layout, audio=short, model=model)}"
     yield f"localize, an hour: {command('localize', layout=layout, audio=hour)}"
     with subprocess.Popen(["cat", hour], stdout=subprocess.PIPE) as pipe:
-        yield f"localize --track, an hour on a pipe: {command('localize', '--track', '--audio=-', stdin=pipe.stdout, layout=layout)}"
+        cost = command("localize", "--track", "--audio=-", stdin=pipe.stdout, layout=layout)
+    yield f"localize --track, an hour on a pipe: {cost}"
     yield f"prepare, an hour: {command('prepare', layout=layout, audio=hour, output=folder / 'records')}"

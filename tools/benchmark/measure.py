@@ -5,8 +5,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
-from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import psutil
 
@@ -25,8 +24,9 @@ def seconds(call: Callable[..., Any], *arguments: Any) -> float:
     return time.perf_counter() - start
 
 
-def command(verb: str, *switches: str, stdin: IO[bytes] | None = None, **flags: Path | str | float) -> Cost:
-    """From a cold start. Memory is the highest sum of the processes' resident sizes."""
+def command(verb: str, *switches: str, **flags: Any) -> Cost:
+    """From a cold start; the flag `stdin` is its standard input. Memory is the highest sum of the processes' resident sizes."""
+    stdin = flags.pop("stdin", None)
     arguments = [sys.executable, "-m", f"tfssl.{verb}", *switches, *(f"--{name}={flags[name]}" for name in flags)]
     start, most = time.perf_counter(), 0
     process = psutil.Popen(arguments, stdin=stdin, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)

@@ -2,12 +2,11 @@
 
 from typing import NamedTuple
 
+import keras
 import tensorflow as tf
 
+from tfssl.audio.health import DEAD_BELOW
 from tfssl.layers.steering import pairs
-
-# A microphone this far below its array's loudest, in power, is taken to be dead.
-_DEAD_BELOW = 1e-3
 
 
 class Bins(NamedTuple):
@@ -16,13 +15,13 @@ class Bins(NamedTuple):
     Attributes:
         real, imag: Unit phasors [array, window, mic, frame, bin]; zero at dead microphones.
         cues: [array, window, frame, bin, cue].
-        live_mics: [array, window], how many microphones work.
+        live_pairs: [array, window], how many pairs of microphones work.
     """
 
     real: tf.Tensor
     imag: tf.Tensor
     cues: tf.Tensor
-    live_mics: tf.Tensor
+    live_pairs: tf.Tensor
 
 
 def describe_bins(spectra: tf.Tensor, mic_mask: tf.Tensor) -> Bins:
@@ -35,9 +34,9 @@ def describe_bins(spectra: tf.Tensor, mic_mask: tf.Tensor) -> Bins:
     real, imag = spectra[..., 0, :], spectra[..., 1, :]
     power = real**2 + imag**2
     levels = tf.reduce_mean(power, axis=(3, 4)) * mic_mask[:, None]
-    live = tf.cast(levels > _DEAD_BELOW * tf.reduce_max(levels, axis=2, keepdims=True) + 1e-24, tf.float32)
-    live_mics = tf.reduce_sum(live, axis=2)
-    count = tf.maximum(live_mics, 2)[..., None, None]
+    live = tf.cast(levels > DEAD_BELOW * tf.reduce_max(levels, axis=2, keepdims=True) + 1e-24, tf.float32)
+    live_pairs = tf.reduce_sum(tf.multiply(*pairs(live, 2)), axis=2)
+    count = tf.maximum(tf.reduce_sum(live, axis=2), 2)[..., None, None]
 
     # Dividing by each microphone's own level makes its gain irrelevant.
     gains = (live * tf.math.rsqrt(levels + (1 - live)))[..., None, None]
@@ -71,7 +70,9 @@ def describe_bins(spectra: tf.Tensor, mic_mask: tf.Tensor) -> Bins:
         unlike_lower,
         shift(unlike_lower, -1, axis=3),
     ]
-    return Bins(real, imag, tf.stack(cues, axis=-1), live_mics)
+    # Stacking along the last axis copies value by value, and takes five times as long as this.
+    by_bin = tf.transpose(tf.reshape(tf.stack(cues), (len(cues), -1)))
+    return Bins(real, imag, tf.reshape(by_bin, (*keras.ops.shape(loudness), len(cues))), live_pairs)
 
 
 def pooled_cross_spectra(bins: Bins, weights: tf.Tensor) -> tf.Tensor:
@@ -83,8 +84,7 @@ def pooled_cross_spectra(bins: Bins, weights: tf.Tensor) -> tf.Tensor:
     Returns:
         [array, window, 2 x pair, run, bin], real parts ahead of imaginary ones.
     """
-    count = tf.maximum(bins.live_mics, 2)
-    weights = (weights * (2 / (count * (count - 1)))[..., None, None, None])[:, :, None]
+    weights = (weights / tf.maximum(bins.live_pairs, 1)[..., None, None, None])[:, :, None]
     in_runs = tf.concat([tf.shape(bins.real)[:3], tf.shape(weights)[3:]], axis=0)
     (real_a, real_b), (imag_a, imag_b) = (pairs(tf.reshape(part, in_runs), 2) for part in (bins.real, bins.imag))
     products = (real_a * real_b + imag_a * imag_b, imag_a * real_b - real_a * imag_b)

@@ -9,7 +9,7 @@ import tensorflow as tf
 from tfssl.conventions import SPEED_OF_SOUND
 from tfssl.layers.composite import Composite
 from tfssl.layers.pointwise import Pointwise
-from tfssl.layers.steering import AZIMUTHS, ELEVATIONS, spreads, steer
+from tfssl.layers.steering import AZIMUTHS, spreads, steer
 from tfssl.layers.stft import Stft
 from tfssl.models.steered.bins import Bins, describe_bins, log_gap, pooled_cross_spectra, shift
 
@@ -78,7 +78,7 @@ class SteeredEncoder(Composite):
             "polar": polar,
             "votes": votes,
             "soundness": soundness,
-            "live": tf.cast(bins.live_mics >= 2, tf.float32),
+            "live": tf.cast(bins.live_pairs > 0, tf.float32),
             "features": tf.reduce_mean(polar, axis=2),
         }
         return {name: tf.reshape(x, (layouts, arrays, windows, *x.shape[2:])) for name, x in outputs.items()}
@@ -87,8 +87,8 @@ class SteeredEncoder(Composite):
         """Pools the best frames of each run and steers them.
 
         Returns:
-            Matches [array, window, bin, run, azimuth], each at its best elevation and 0 at the best azimuth; and
-            features [array, window, bin, run, feature].
+            Matches [array, window, bin, run, azimuth], each at its best elevation; and features
+            [array, window, bin, run, feature].
         """
         arrays, windows, frames, bands, _ = keras.ops.shape(bins.cues)
         octaves = np.log(self.stft.hertz / 2000) + tf.zeros_like(sizes)
@@ -102,24 +102,23 @@ class SteeredEncoder(Composite):
         pooled = tf.transpose(tf.reduce_sum(hidden * weights[..., None], axis=3), (0, 1, 3, 2, 4))
         cross = pooled_cross_spectra(bins, weights)
         items = tf.reshape(tf.transpose(cross, (0, 4, 1, 3, 2)), (arrays, bands, windows * RUNS, -1))
-        matches = steer(items, mics, self.stft.hertz)
-        by_elevation = tf.split(matches, len(ELEVATIONS), axis=-1)
+        by_elevation = steer(items, mics, self.stft.hertz)
 
         def per_window(values: tf.Tensor) -> tf.Tensor:
             return tf.transpose(tf.reshape(values, (arrays, bands, windows, RUNS, values.shape[-1])), (0, 2, 1, 3, 4))
 
         peaks = per_window(tf.stack([tf.reduce_max(tf.stop_gradient(each), axis=-1) for each in by_elevation], -1))
         best = tf.reduce_max(peaks, axis=-1, keepdims=True)
-        count = tf.maximum(bins.live_mics, 2)[..., None, None, None]
-        coherence = tf.stop_gradient(per_window(tf.reduce_sum(items**2, -1, keepdims=True))) * count * (count - 1) / 2
+        count = tf.maximum(bins.live_pairs, 1)[..., None, None, None]
+        coherence = tf.stop_gradient(per_window(tf.reduce_sum(items**2, -1, keepdims=True))) * count
         focus = tf.transpose(tf.reduce_sum(weights**2, axis=3), (0, 1, 3, 2))[..., None]
         fit = [log_gap(peaks), log_gap(coherence), log_gap(best * tf.math.rsqrt(coherence + 1e-6)), 2 * best - 1, focus]
         patches = tf.nn.relu(self.patch_layer(tf.concat([pooled, *fit], -1)) + patch_bias[:, None, :, None])
         level, below, above = by_elevation
-        return per_window(tf.maximum(level, tf.maximum(below, above))) - best, patches
+        return per_window(tf.maximum(level, tf.maximum(below, above))), patches
 
-    def _votes(self, matches: tf.Tensor, patches: tf.Tensor, sizes: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """Each patch's vote [array, window, patch, azimuth], and its features once it has seen how the others vote."""
+    def _votes(self, matches: tf.Tensor, patches: tf.Tensor, sizes: tf.Tensor) -> tuple[tf.Tensor, ...]:
+        """Each patch's vote [array, window, patch, azimuth], its soundness, and its features given the other votes."""
         arrays, windows, bands, runs, azimuths = keras.ops.shape(matches)
         first = tf.clip_by_value(2 * self.first_vote(patches), -8, 8)
         sharpness = 5 * tf.exp(first[..., :1]) + 30 * tf.exp(first[..., 1:2]) / sizes[:, None, :, None, None] ** 2
@@ -132,7 +131,7 @@ class SteeredEncoder(Composite):
         fixed, soundness = tf.stop_gradient(votes), flat(first[..., 2:3]) - 1
         count = tf.matmul(tf.stop_gradient(tf.sigmoid(soundness) ** 2), flat(fixed), transpose_a=True)
         count /= tf.reduce_max(count, axis=-1, keepdims=True)
-        support = tf.matmul(flat(fixed), tf.concat([count, count**4], axis=2), transpose_b=True)
+        support = tf.matmul(flat(fixed), tf.stack([count[:, :, 0], tf.square(count[:, :, 0] ** 2)], axis=-1))
         over_time = tf.reduce_sum(fixed, axis=3, keepdims=True)
         others = (shift(over_time, 2, axis=2) + shift(over_time, -2, axis=2), over_time, fixed)
         nearby, same_band, own = (tf.reduce_sum(fixed * other, axis=-1, keepdims=True) for other in others)
@@ -145,7 +144,7 @@ class SteeredEncoder(Composite):
         self, weights: tf.Tensor, votes: tf.Tensor, summary: tf.Tensor, widths: tf.Tensor, device: tf.Tensor
     ) -> tf.Tensor:
         """Counts the votes in several ways, and reads the counts with convolutions around the circle."""
-        tallies = tf.matmul(votes, weights, transpose_a=True)
+        tallies = tf.transpose(tf.matmul(tf.transpose(weights, (0, 1, 3, 2)), votes), (0, 1, 3, 2))
         totals = tf.reduce_mean(tallies, axis=2, keepdims=True) + 1e-9
         logs = tf.math.log(tallies / totals + 0.02)
         earlier, later = rolled(logs, 1), rolled(logs, -1)

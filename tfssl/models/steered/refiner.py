@@ -35,9 +35,10 @@ class Candidates(NamedTuple):
 def strongest_peaks(logits: tf.Tensor, cells: tf.Tensor, count: int) -> Candidates:
     """The highest local maxima of heatmaps [layout, window, y, x] over cells [layout, y, x, 2]."""
     layouts, windows, rows, columns = keras.ops.shape(logits)
-    maps = tf.reshape(tf.stop_gradient(logits), (-1, rows, columns, 1))
+    # Pooling is quick across channels, so windows take their place.
+    maps = tf.transpose(tf.stop_gradient(logits), (0, 2, 3, 1))
     peaks = tf.where(maps >= tf.nn.max_pool2d(maps, 3, 1, "SAME"), tf.maximum(maps, -10), -12.0)
-    scores, indices = tf.math.top_k(tf.reshape(peaks, (layouts, windows, -1)), count)
+    scores, indices = tf.math.top_k(tf.reshape(tf.transpose(peaks, (0, 3, 1, 2)), (layouts, windows, -1)), count)
     places = tf.gather(tf.reshape(cells, (-1, 2)), indices + tf.range(layouts)[:, None, None] * rows * columns)
     return Candidates(places, scores, tf.zeros_like(scores))
 
@@ -185,8 +186,8 @@ def _spectral_likeness(
     Returns:
         Correlations [layout, array, window, candidate, 5], by patch, by frequency, and by run and broad band.
     """
-    shares = tf.matmul(beams, encoded["votes"], transpose_b=True) * tf.sigmoid(encoded["soundness"])[..., None, :]
-    shares = tf.stop_gradient(shares)
+    shares = tf.matmul(encoded["votes"], tf.linalg.matrix_transpose(beams))
+    shares = tf.stop_gradient(tf.linalg.matrix_transpose(shares) * tf.sigmoid(encoded["soundness"])[..., None, :])
     leading, patches = keras.ops.shape(shares)[:-1], shares.shape[-1]
     # Rank is kept low for LiteRT, whose reductions take few axes.
     by_band = tf.reduce_sum(tf.reshape(shares, (-1, patches // RUNS, RUNS)), axis=2)
