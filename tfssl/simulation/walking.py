@@ -63,16 +63,16 @@ def simulate_take(rng: np.random.Generator, scenes: Scenes, layout: Layout, seco
     background = Background(rng, acoustics.diffuse)
     diffuse = rng.random() < scenes.diffuse_noise_share
     noise = np.hstack([background.piece(rng, diffuse=diffuse) for _ in range(windows)])
-    heard = unit_level(sound[:, WINDOW_SAMPLES // 2 :][:, : windows * WINDOW_SAMPLES])
-    audio = heard + noise * 10 ** (-scenes.snr_db.draw(rng) / 20)
+    sound = unit_level(sound[:, WINDOW_SAMPLES // 2 :][:, : windows * WINDOW_SAMPLES])
+    audio = sound + noise * 10 ** (-scenes.snr_db.draw(rng) / 20)
     return Take(acoustics.layout, (0.5 * audio / np.abs(audio).max()).T, places, talking)
 
 
 def _walks(rng: np.random.Generator, stops: Floats, mics: Floats, windows: int, talkers: int) -> Floats:
     """Paths [window, talker, 3] from stop to stop, which may cross, but keep clear of the arrays and of each other."""
-    starts: Floats = stops[np.argsort(stops[:, 0])[np.linspace(0, len(stops) - 1, talkers, dtype=int)]]
+    starts = stops[np.argsort(stops[:, 0])[np.linspace(0, len(stops) - 1, talkers, dtype=int)]]
     paths = np.repeat(starts[None], windows, axis=0)
-    free_at: np.ndarray = np.zeros(talkers, int)
+    free_at = np.zeros(talkers, int)
     while (now := free_at.min()) < windows:
         talker = free_at.argmin()
         here, goal = paths[now, talker, :2], stops[rng.integers(len(stops)), :2]

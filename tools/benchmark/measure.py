@@ -25,7 +25,7 @@ def seconds(call: Callable[..., Any], *arguments: Any) -> float:
 
 
 def command(verb: str, *switches: str, **flags: Any) -> Cost:
-    """From a cold start; the flag `stdin` is its standard input. Memory is the highest sum of the processes' resident sizes."""
+    """From a cold start, with any `stdin`. Memory is the highest sum of its processes' resident sizes."""
     stdin = flags.pop("stdin", None)
     arguments = [sys.executable, "-m", f"tfssl.{verb}", *switches, *(f"--{name}={flags[name]}" for name in flags)]
     start, most = time.perf_counter(), 0
