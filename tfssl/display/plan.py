@@ -5,27 +5,34 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, FigureBase
+from matplotlib.patheffects import withStroke
 
 from tfssl.geometry.array import Array
 from tfssl.geometry.dilution import expected_error
 from tfssl.geometry.layout import Layout
 
-ARRAY_COLOUR = "#1c9fd0"
+ARRAY_COLOUR = "#35c4f0"
+# Marks lie on dark heatmaps and on white paper alike.
+_MARK: dict[str, Any] = {
+    "color": "white",
+    "clip_on": False,
+    "path_effects": [withStroke(linewidth=2.5, foreground="k")],
+}
 
 
 def draw_arrays(axes: Axes, layout: Layout) -> None:
     """Marks each array with a wedge that points along its own +x."""
     for array in layout.arrays:
         heading = np.degrees(array.yaw) - 90
-        axes.plot(*array.centre, marker=(3, 0, heading), markersize=9, color=ARRAY_COLOUR, clip_on=False)
-        axes.plot(*array.centre, marker=(1, 2, heading), markersize=20, color=ARRAY_COLOUR, clip_on=False)
+        axes.plot(*array.centre, marker=(3, 0, heading), markersize=9, **_MARK)
+        axes.plot(*array.centre, marker=(1, 2, heading), markersize=20, **_MARK)
         name: dict[str, Any] = {
             "textcoords": "offset points",
             "ha": "center",
             "parse_math": False,
             "annotation_clip": False,
         }
-        axes.annotate(array.name, tuple(array.centre), (0, 11), color=ARRAY_COLOUR, fontsize=8, **name)
+        axes.annotate(array.name, tuple(array.centre), (0, 11), fontsize=9, **name, **_MARK)
     axes.set_aspect("equal")
 
 
