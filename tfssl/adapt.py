@@ -1,6 +1,7 @@
 """Fits a model to your arrays and room, from a few unlabelled minutes in which sources move about.
 
 It keeps only what helps on held-back sound, and says what it did. Labels of a few spots fix each array's yaw.
+Takeda's classifier is the exception: it adapts by entropy, with no guard.
 """
 
 import sys

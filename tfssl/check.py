@@ -34,9 +34,11 @@ def main(values: flags.FlagValues) -> None:
     if output:
         files.require_new_file(output, (".png", ".svg", ".pdf"))
     faults = _faults(layout, audio_paths(values), path_of(values, "labels")) if values.audio or values.labels else None
+    for fault in faults or ():
+        print(fault)
     with files.atomic(output := output or layout_path.with_suffix(".check.png")) as scratch:
         draw_layout(layout).savefig(scratch)
-    print(f"The layout is drawn in {output}.", *faults or (), sep="\n")
+    print(f"The layout is drawn in {output}.")
     if faults:
         raise InputError(f"the recording shows {len(faults)} fault{'s' * (len(faults) > 1)}.")
     if faults is not None:

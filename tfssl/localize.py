@@ -13,7 +13,6 @@ from absl import flags
 from tfssl import files
 from tfssl.audio.devices import captured
 from tfssl.audio.pacing import in_real_time, until_interrupted
-from tfssl.audio.piped import piped_blocks
 from tfssl.audio.recording import Recording
 from tfssl.cli import command
 from tfssl.cli.flags import (
@@ -67,8 +66,13 @@ def main(values: flags.FlagValues) -> None:
         blocks: Iterable[Floats]
         if recording:
             blocks = recording.blocks() if values.serve is None else until_interrupted(in_real_time(recording.blocks()))
+        elif from_devices:
+            blocks = until_interrupted(stack.enter_context(captured(layout)))
         else:
-            blocks = until_interrupted(stack.enter_context(captured(layout)) if from_devices else piped_blocks(layout))
+            # It needs POSIX, which nothing else does.
+            from tfssl.audio.piped import piped_blocks
+
+            blocks = until_interrupted(piped_blocks(layout))
         chosen = _open_outputs(stack, values, paths, localizer, live=live)
         try:
             for block in blocks:
@@ -77,7 +81,7 @@ def main(values: flags.FlagValues) -> None:
                     output(block, moments)
         except (InputError, BrokenPipeError) as error:
             # Live sound cannot be had again, so what came before a failure is kept.
-            if not live and isinstance(error, InputError):
+            if not live:
                 raise
             failure = error
     if failure:
@@ -95,7 +99,7 @@ def _open_outputs(
 
     contexts = [outputs.live_page(values.serve, layout, title)] if values.serve is not None else []
     if "record" in paths:
-        contexts.append(outputs.recording(written(paths["record"]), layout))
+        contexts.append(outputs.recording(written(paths["record"]), localizer.layout))
     if "page" in paths:
         contexts.append(outputs.replay_page(paths["page"], layout, title))
     if "figure" in paths:

@@ -78,7 +78,8 @@ def as_text(value: Any) -> str:
 
 
 def as_flagfile(settings: Settings) -> str:
-    return "".join(f"--{name}={as_text(value)}\n" for name, _, value in leaves(settings))
+    texts = {name: as_text(value) for name, _, value in leaves(settings)}
+    return "".join(f'--{name}="{text}"\n' if " " in text else f"--{name}={text}\n" for name, text in texts.items())
 
 
 def checksum(settings: Settings, *more: object) -> str:

@@ -39,7 +39,8 @@ def main(values: flags.FlagValues) -> None:
     if metrics is None:
         return
     for domain, models in metrics["scores"].items():
-        print(f"\n{metrics['domains'][domain]}, matched within {settings.radius_m:g} m")
+        within = "{radius:g} {unit}".format_map(next(iter(models.values())))
+        print(f"\n{metrics['domains'][domain]}, matched within {within}")
         print(score_table({name.replace("_", " "): scores for name, scores in models.items()}))
     print(f"\nThe model, metrics.json and heatmaps.png are in {folder.path}.")
 

@@ -8,16 +8,17 @@ import sys
 
 from absl import flags
 
+from tfssl import train
 from tfssl.cli import command
-from tfssl.cli.flags import define_settings, read_settings, required_path
+from tfssl.cli.flags import path_of, read_settings, required_path
 from tfssl.training.run_folder import RunFolder
 from tfssl.training.settings import Training
 
 
 def define(values: flags.FlagValues) -> None:
-    flags.DEFINE_string("run_dir", "runs/tune", "The folder for the trials and best.flags.", values)
+    train.define(values)
+    values.set_default("run_dir", "runs/tune")
     flags.DEFINE_integer("trials", 10, "How many settings to try.", lower_bound=1, flag_values=values)
-    define_settings(values, Training())
 
 
 def main(values: flags.FlagValues) -> None:
@@ -26,7 +27,7 @@ def main(values: flags.FlagValues) -> None:
     from tfssl.training.tuning import tune
 
     with contextlib.redirect_stdout(sys.stderr):
-        tune(settings, folder, values.trials)
+        tune(settings, folder, values.trials, path_of(values, "data_dir") or folder / "data")
     print(f"The best settings are in {folder / 'best.flags'}.")
 
 

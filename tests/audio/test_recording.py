@@ -8,8 +8,10 @@ from hypothesis import strategies as st
 
 from tests.scenes import RATE, ROOM, WINDOW
 from tfssl import InputError, Layout
+from tfssl.audio.channels import as_streams, mic_channels
 from tfssl.audio.recording import Recording
 from tfssl.audio.windows import cut_windows
+from tfssl.geometry.array import Array
 
 SHELF = Layout(ROOM.arrays[:1])
 
@@ -62,3 +64,16 @@ def test_windows_do_not_depend_on_the_blocks(cuts, hop):
     starts = np.arange(0, len(audio) - WINDOW + 1, hop)
     np.testing.assert_array_equal(windows, [audio[start : start + WINDOW].T for start in starts])
     np.testing.assert_allclose(times, (starts + WINDOW / 2) / RATE)
+
+
+def test_arrays_on_one_card_share_its_stream():
+    mics, picks = ROOM.arrays[0].mics, ((9, 8, 10, 11), (0, 1, 2, 3))
+    layout = Layout(tuple(Array(str(each), mics, channels=each, input="card") for each in picks), ROOM.area)
+    assert mic_channels(layout.arrays, 16, "take") == [9, 8, 10, 11, 0, 1, 2, 3]
+    alone = as_streams(np.arange(8)[None], layout)[0]
+    assert alone[mic_channels(layout.arrays, 8, "take")].tolist() == list(range(8))
+
+
+def test_a_preset_with_reordered_channels_keeps_its_stream():
+    layout = Layout.from_toml(ROOM.to_toml().replace('name = "shelf"', 'name = "shelf"\nchannels = [2, 1, 3, 4]'))
+    assert mic_channels(layout.arrays, 14, "take")[:5] == [2, 1, 3, 4, 6]

@@ -133,3 +133,11 @@ def test_a_flagfile_as_people_save_it(tmp_path):
     assert train.settings_from(f"--flagfile={tmp_path}/my.flags") == train.settings_from(
         "--seed=4", "--layout=my room.toml"
     )
+
+
+def test_a_label_that_fits_two_takes_is_refused(refused, take, tmp_path):
+    for folder in ("takes", "takes/later"):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "a.wav").write_bytes(take["audio"].read_bytes())
+    take["labels"].write_text("file,x,y,gender\na.wav,1,1,f\nlater/a.wav,2,2,m")
+    assert "line 2 fits several takes" in refused(evaluate, **take | {"audio": tmp_path / "takes"}, model="srp")

@@ -69,6 +69,18 @@ def test_rows_come_while_a_pipe_is_open_and_ctrl_c_keeps_the_outputs(tmp_path, s
     np.testing.assert_allclose(soundfile.read(tmp_path / "kept.wav")[0], audio, atol=1e-4)
 
 
+def test_a_killed_recording_can_be_read_and_piped_back(tmp_path, start):
+    audio = free_field(ROOM, [SOURCE], windows=4)
+    flags = (f"--layout={write_take(tmp_path, ROOM, audio)['layout']}", "--audio=-")
+    process = start(*command(*flags, f"--record={tmp_path}/kept.wav"))
+    process.stdin.write(endless_wav(audio))
+    process.stdin.flush()
+    rows = b"".join(process.stdout.readline() for _ in range(5))
+    process.kill()
+    np.testing.assert_allclose(soundfile.read(tmp_path / "kept.wav")[0], audio, atol=1e-4)
+    assert start(*command(*flags)).communicate((tmp_path / "kept.wav").read_bytes()) == (rows, b"")
+
+
 def test_a_closed_pipe_ends_quietly(tmp_path, start):
     flags = write_take(tmp_path, ROOM, free_field(ROOM, [SOURCE], windows=4))
     process = start(*command(*(f"--{name}={value}" for name, value in flags.items())))

@@ -103,3 +103,8 @@ def test_superposition_needs_places_far_enough_apart():
     take = Clips(ROOM, np.ones((20, 10, WINDOW), np.float32), [np.ones((1, 3))] * 20)
     with pytest.raises(InputError, match="no 2 places that are 2 m apart"):
         list(superposed(lambda: [take], Mixing(superpose=50)))
+
+
+def test_a_short_last_shard_is_not_the_whole_held_out_set(tmp_path):
+    records = write_records(tmp_path / "records", enumerate(numbered_clips(0, count) for count in (8, 8, 8, 1)))
+    assert [part.examples for part in records.split(3)] == [16, 9]

@@ -162,3 +162,10 @@ def test_chunks_of_any_sizes_give_the_rows_of_the_whole(rate, track):
     assert localizer.localize(audio, rate) == whole
     with pytest.raises(InputError, match="closed"):
         stream.feed(audio)
+
+
+def test_a_muted_array_is_named_and_the_others_go_on(caplog):
+    audio = free_field(THREE, SOURCES[:1], windows=8)
+    audio[:, 10:] = 0
+    np.testing.assert_allclose(places(Localizer(THREE).localize(audio, RATE)), [SOURCES[0]] * 8, atol=0.15)
+    assert caplog.text.count("of array 'sill' is dead") == 4

@@ -40,6 +40,12 @@ def adapt(
 ) -> list[str]:
     """Writes a model folder with the corrected layout and a figure, and returns what it did, as report.txt holds it."""
     files.require_unused(output)
+    if model.calibration:
+        folder = Path(model.name).parent
+        raise InputError(
+            f"{folder} is calibrated already, and adapting it again would lose that. To keep its poses, "
+            f"give --layout={folder / 'layout.toml'} and the --model that it was made from."
+        )
     model.require_fit(layout)
     sample = Sample.from_takes(layout, takes, labels)
     if isinstance(model.model, DirectionModel) and method != "adversarial":
@@ -72,8 +78,6 @@ def fit(network: Network, sample: Sample, method: str) -> tuple[Network, list[st
         return network.calibrated(found), notes
     if not sample.layout.area:
         raise InputError(f"--method={method} adapts a heatmap over an area, and this layout has no [area].")
-    if network.calibration:
-        raise InputError(f"--method={method} would lose the calibration of {network.name}. Use it first, then auto.")
     if (~sample.held).sum() < 16:
         return network, ["Network unchanged: there is under 5 s of sound."]
     retrain = {"entropy": retraining.by_entropy, "adversarial": retraining.adversarially}[method]
@@ -87,4 +91,6 @@ def _fit_classifier(network: Network, takes: Sequence[Recording], settings: Entr
     blocks = np.concatenate(list(itertools.islice(runs, 6)))
     adapter = make_adapter(network, settings)
     adapter.fit_utterance(blocks)
-    return Network(adapter.model.copy()), [f"Adapted the classifier to {len(blocks)} blocks, as one utterance."]
+    return Network(adapter.model.copy()), [
+        f"Adapted the classifier to {len(blocks)} blocks, as one utterance, with no guard."
+    ]

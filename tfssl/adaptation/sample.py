@@ -1,6 +1,7 @@
 """As much of a user's takes as adaptation needs."""
 
 import dataclasses
+import itertools
 import math
 from collections.abc import Sequence
 from pathlib import Path
@@ -42,14 +43,15 @@ class Sample:
         most = min(_MOST_WINDOWS, _MOST_MIC_WINDOWS // layout.mic_count)
         every = math.ceil(sum(take.duration_s for take in takes) / WINDOW_S / most)
         audio, spot_audio, spot_sources, start = [], [], [], 0
+        labelled, stride = itertools.count(), 1
         for run in take_clips(layout, takes, labels, every_take=False):
             audio.append(run.audio[(start + np.arange(len(run))) // _STRETCH % every == 0])
             start += len(run)
             for window, sources in zip(run.audio, run.sources or (), strict=False):
-                if len(sources):
+                if len(sources) and next(labelled) % stride == 0:
                     spot_audio.append(window.copy())
                     spot_sources.append(sources)
             if len(spot_audio) > 2 * most:
-                spot_audio, spot_sources = spot_audio[::2], spot_sources[::2]
+                spot_audio, spot_sources, stride = spot_audio[::2], spot_sources[::2], 2 * stride
         spots = Clips(layout, np.stack(spot_audio), spot_sources) if spot_audio else None
         return cls.of(layout, np.concatenate(audio), spots)

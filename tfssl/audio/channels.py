@@ -13,17 +13,19 @@ from tfssl.geometry.layout import Layout
 def mic_channels(arrays: Sequence[Array], channels: int, name: str) -> list[int]:
     """The channel of each microphone, in a recording called `name` that holds these arrays one after another.
 
-    It may hold every device's full stream, or their microphone channels alone.
+    It may hold every device's full stream, or their microphone channels alone. Arrays on one sound card are one device.
     """
-    picks = [np.array(array.channels or range(len(array.mics))) for array in arrays]
-    streams = [array.stream_channels or int(pick.max()) + 1 for array, pick in zip(arrays, picks, strict=True)]
+    devices = _devices(arrays)
+    picks = [np.concatenate([_picks(arrays[index]) for index in device]) for device in devices]
+    widths = [arrays[device[0]].stream_channels or 0 for device in devices]
+    streams = [max(width, int(pick.max()) + 1) for width, pick in zip(widths, picks, strict=True)]
     mics = [len(pick) for pick in picks]
     # A device of unknown width may have any number of channels after the last that the layout names.
-    open_ended = arrays[-1].channels is not None and arrays[-1].stream_channels is None and len(arrays) == 1
+    open_ended = len(devices) == 1 and arrays[0].channels is not None and not widths[0]
     if channels == sum(streams) or (open_ended and channels > sum(streams)):
-        return _side_by_side(picks, streams)
+        return _side_by_side(arrays, devices, picks, streams)
     if channels == sum(mics):
-        return _side_by_side([pick.argsort().argsort() for pick in picks], mics)
+        return _side_by_side(arrays, devices, [pick.argsort().argsort() for pick in picks], mics)
 
     owner = f"array '{arrays[0].name}'" if len(arrays) == 1 else "the layout"
     needs = f"{sum(mics)} microphones" + (f" in a stream of {sum(streams)} channels" if streams != mics else "")
@@ -54,12 +56,30 @@ def mic_samples(raw: np.ndarray, channels: list[int], name: str, start_s: float,
     return block
 
 
-def _side_by_side(picks: Sequence[np.ndarray], widths: Sequence[int]) -> list[int]:
-    starts = np.cumsum([0, *widths[:-1]])
-    return [int(start + channel) for start, pick in zip(starts, picks, strict=True) for channel in pick]
-
-
 def as_streams(audio: Floats, layout: Layout) -> Floats:
     """Microphones [sample, mic] in the order that `mic_channels` expects of a file that holds only them."""
-    orders = [np.argsort(array.channels or range(len(array.mics))) for array in layout.arrays]
-    return audio[:, _side_by_side(orders, [len(order) for order in orders])]
+    return audio[:, np.argsort(mic_channels(layout.arrays, layout.mic_count, "the audio"))]
+
+
+def _picks(array: Array) -> list[int]:
+    return list(array.channels or range(len(array.mics)))
+
+
+def _devices(arrays: Sequence[Array]) -> list[list[int]]:
+    """Each device's arrays: those with the same `input` and different channels."""
+    devices: list[list[int]] = []
+    for index, array in enumerate(arrays):
+        same = [device for device in devices if array.input and arrays[device[0]].input == array.input]
+        if same and not any(set(_picks(array)) & set(_picks(arrays[other])) for other in same[0]):
+            same[0].append(index)
+        else:
+            devices.append([index])
+    return devices
+
+
+def _side_by_side(
+    arrays: Sequence[Array], devices: list[list[int]], picks: Sequence[np.ndarray], widths: Sequence[int]
+) -> list[int]:
+    channels = np.concatenate([start + pick for start, pick in zip(np.cumsum([0, *widths[:-1]]), picks, strict=True)])
+    owners = [index for device in devices for index in device for _ in arrays[index].mics]
+    return [int(channel) for channel in channels[np.argsort(owners, kind="stable")]]

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from tfssl.conventions import SAMPLE_RATE, Floats
 
 _PIECE = SAMPLE_RATE // 50
+_ENDINGS = ("SIGINT", "SIGTERM", "SIGHUP")
 
 
 def in_real_time(blocks: Iterable[Floats]) -> Iterator[Floats]:
@@ -21,7 +22,7 @@ def in_real_time(blocks: Iterable[Floats]) -> Iterator[Floats]:
 
 
 def until_interrupted(blocks: Iterable[Floats]) -> Iterator[Floats]:
-    """Ends quietly at Ctrl-C or SIGTERM, but never while a block is being handled, so no output is cut off."""
+    """Ends quietly at Ctrl-C, a kill or a lost terminal, but never while a block is being handled."""
     handling = stopped = False
 
     def stop(*_: object) -> None:
@@ -30,7 +31,7 @@ def until_interrupted(blocks: Iterable[Floats]) -> Iterator[Floats]:
         if not handling:
             raise KeyboardInterrupt
 
-    before = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
+    before = {number: signal.signal(number, stop) for number in signal.Signals if number.name in _ENDINGS}
     with contextlib.suppress(KeyboardInterrupt), contextlib.ExitStack() as stack:
         for number, handler in before.items():
             stack.callback(signal.signal, number, handler)

@@ -12,8 +12,8 @@ import numpy as np
 from tfssl.audio.alignment import LISTENED_S, lag_s, onsets
 from tfssl.audio.channels import mic_channels, mic_samples, require_samples
 from tfssl.audio.resampling import Resampler
-from tfssl.audio.sound_file import check_sample_rate, open_sound, sound_files
-from tfssl.conventions import SAMPLE_RATE, WINDOW_S, Floats
+from tfssl.audio.sound_file import check_sample_rate, open_sound, require_window, sound_files
+from tfssl.conventions import SAMPLE_RATE, Floats
 from tfssl.errors import InputError
 from tfssl.geometry.array import Array
 from tfssl.geometry.layout import Layout
@@ -39,8 +39,7 @@ class _Stream:
     start_s: float = 0.0
 
     def __post_init__(self) -> None:
-        if (length_s := self.frames / self.sample_rate) < WINDOW_S - 0.5 / SAMPLE_RATE:
-            raise InputError(f"{self.name} lasts {length_s:.3f} s, less than one {WINDOW_S} s window.")
+        require_window(self.name, self.frames / self.sample_rate)
 
     @property
     def duration_s(self) -> float:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import soundfile
 
+from tfssl.conventions import SAMPLE_RATE, WINDOW_S
 from tfssl.errors import InputError
 
 MAX_SAMPLE_RATE = 384_000
@@ -47,6 +48,11 @@ def open_sound(path: Path) -> Iterator[soundfile.SoundFile]:
 def check_sample_rate(rate: float, name: str) -> None:
     if not MIN_SAMPLE_RATE <= rate <= MAX_SAMPLE_RATE:
         raise InputError(f"{name} has a sample rate of {rate} Hz; {MIN_SAMPLE_RATE} to {MAX_SAMPLE_RATE} Hz work.")
+
+
+def require_window(name: str, length_s: float) -> None:
+    if length_s < WINDOW_S - 0.5 / SAMPLE_RATE:
+        raise InputError(f"{name} lasts {length_s:.3f} s, less than one {WINDOW_S} s window.")
 
 
 def _check_whole(path: Path, file: soundfile.SoundFile) -> None:

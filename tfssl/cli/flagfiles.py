@@ -60,6 +60,6 @@ def _parse(values: flags.FlagValues, arguments: list[str]) -> None:
     except flags.UnrecognizedFlagError as error:
         raise InputError(f"there is no flag --{error.flagname}. {suggestion(error.flagname, values)}") from error
     except flags.Error as error:
-        raise InputError(f"{str(error).rstrip('.')}.") from error
+        raise InputError(re.sub(r"(?<![.?])$", ".", str(error))) from error
     if strays:
         raise InputError(f"'{strays[0]}' is not a flag. Write --name=value.")

@@ -95,10 +95,10 @@ class Records:
             raise InputError(f"{self.folder} has no labels. Make it with prepare --labels, or with simulate.")
 
     def split(self, examples: int) -> tuple["Records", "Records"]:
-        """The first shards and the last, which hold about `examples`; so the two share no room or stretch of sound."""
+        """The first shards and the last, which hold `examples` or a few more. They share no room or sound."""
         groups = [tuple(shards) for _, shards in itertools.groupby(self.shards, lambda shard: shard.group)]
         if len(groups) < 2:
             raise InputError(f"{self.folder} has too few shards to hold one out. Give it more examples.")
         held = itertools.accumulate(sum(shard.examples for shard in group) for group in groups[:0:-1])
-        cut = -sum(map(len, groups[-max(1, sum(total <= examples for total in held)) :]))
+        cut = -sum(map(len, groups[-min(len(groups) - 1, 1 + sum(total < examples for total in held)) :]))
         return dataclasses.replace(self, shards=self.shards[:cut]), dataclasses.replace(self, shards=self.shards[cut:])

@@ -42,7 +42,7 @@ def simulate_records(
 
 def cached_records(stem: Path, scenes: Scenes, layout: Layout, *, examples: int, seed: tuple[int, ...]) -> Records:
     """Simulates records only once, in a folder whose name is `stem` and a checksum of what they are made from."""
-    path = stem.with_name(f"{stem.name}-{checksum(scenes, layout.to_toml(), examples, seed)}")
+    path = stem.with_name(f"{stem.name}-{checksum(scenes, layout.to_toml(), examples, seed, *scenes.file_sizes)}")
     return Records.open(path) if path.exists() else simulate_records(path, scenes, layout, examples=examples, seed=seed)
 
 

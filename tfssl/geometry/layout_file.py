@@ -81,7 +81,10 @@ def _array(value: Any, index: int, *, placed: bool) -> Array:
     if (channels := _typed(table, "channels", list, where, "a list of channel numbers")) is not None:
         if not all(type(channel) is int and channel >= 0 for channel in channels):
             raise InputError(f"{where} needs channels as whole numbers that count from 0{_instead(channels)}.")
-        array = dataclasses.replace(array, channels=tuple(channels), stream_channels=None)
+        within = max(channels, default=0) < (array.stream_channels or 0)
+        array = dataclasses.replace(
+            array, channels=tuple(channels), stream_channels=array.stream_channels if within else None
+        )
     return dataclasses.replace(
         array,
         upside_down=bool(_typed(table, "upside_down", bool, where, "true or false")),

@@ -33,11 +33,7 @@ def evaluate(model: Model, clips: Iterable[Clips], *, radius_m: float = 0.5, rad
     return setting | at(detector.threshold) | {"best": at(curve.best_threshold)}
 
 
-def agreement(model: Model, clips: Iterable[Clips], *, radius_m: float) -> float:
-    """A score that needs no labels: the F1 of a model's positions against those that the shipped model finds."""
-
-    def model_labelled(run: Clips) -> Clips:
-        reference = load_model("shipped")(run.layout)
-        return Clips(run.layout, run.audio, reference.detect(run.audio).above(reference.threshold))
-
-    return float(evaluate(model, map(model_labelled, clips), radius_m=radius_m)["f1"])
+def model_labelled(clips: Clips) -> Clips:
+    """Clips of an area with the shipped model's positions as their labels, for a score that needs no true ones."""
+    reference = load_model("shipped")(clips.layout)
+    return Clips(clips.layout, clips.audio, reference.detect(clips.audio).above(reference.threshold))

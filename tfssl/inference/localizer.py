@@ -36,6 +36,8 @@ class Localizer:
         threshold: float | None = None,
         track: bool = False,
     ) -> None:
+        if not isinstance(layout, Layout):
+            raise InputError("a Localizer needs a Layout: give tfssl.Layout.load(path).")
         if hop_s is not None and not 0.001 <= hop_s <= 3600:
             raise InputError(f"hop_s must be from 0.001 to 3600 s, not {hop_s:g}.")
         if threshold is not None and not 0 <= threshold <= 1:
@@ -61,7 +63,7 @@ class Localizer:
 
     def stream(self, sample_rate: float) -> Stream:
         """Something to feed chunks of audio to as they come, which gives the same sources as their file would."""
-        return Stream(self.listener(), self.detector, sample_rate)
+        return Stream(self.listener(), self.layout, sample_rate)
 
     def listener(self) -> Listener:
         return Listener(self.detector, self.hop, self.threshold, track=self.track)
@@ -73,4 +75,6 @@ class Localizer:
             return Recording.from_files(self.layout, audio)
         if sample_rate is None:
             raise InputError("samples need their sample_rate.")
+        if not isinstance(audio, np.ndarray) and len({np.shape(each) for each in audio}) > 1:
+            raise InputError("samples must be one array [sample, channel], with every array's channels side by side.")
         return Recording.from_samples(self.layout, np.asarray(audio), sample_rate)

@@ -22,6 +22,8 @@ from tfssl.inference.streaming import Moment
 
 Output = Callable[[Floats, list[Moment]], None]
 
+# Commands of libsndfile that soundfile does not wrap.
+_RF64_AUTO_DOWNGRADE, _UPDATE_HEADER_AUTO = 0x1210, 0x1061
 _log = logging.getLogger(__name__)
 
 
@@ -45,8 +47,10 @@ def rows(stream: TextIO, names: list[str], *, as_json: bool) -> Output:
 
 @contextlib.contextmanager
 def recording(path: Path, layout: Layout) -> Iterator[Output]:
-    """The microphones as one aligned file. RF64 is WAV without its limit of 4 GB."""
+    """The microphones as one aligned file. It is a WAV, or RF64 past 4 GB, and stays readable after a crash."""
     with soundfile.SoundFile(path, "w", SAMPLE_RATE, layout.mic_count, "FLOAT", format="RF64") as file:
+        for switch in (_RF64_AUTO_DOWNGRADE, _UPDATE_HEADER_AUTO):
+            soundfile._snd.sf_command(file._file, switch, soundfile._ffi.NULL, 1)
         yield lambda block, _: file.write(as_streams(block, layout))
 
 

@@ -14,6 +14,7 @@ from tfssl.audio.sound_file import check_sample_rate
 from tfssl.audio.windows import WindowCutter
 from tfssl.conventions import SAMPLE_RATE, Floats
 from tfssl.errors import InputError
+from tfssl.geometry.layout import Layout
 from tfssl.inference.detections import Detection, detection
 from tfssl.models.detector import Detector
 
@@ -75,9 +76,9 @@ class Listener:
 class Stream:
     """Sources from chunks of audio as they come. `Localizer.stream` makes one."""
 
-    def __init__(self, listener: Listener, detector: Detector, sample_rate: float) -> None:
+    def __init__(self, listener: Listener, layout: Layout, sample_rate: float) -> None:
         check_sample_rate(sample_rate, "the stream")
-        self._listener, self._layout, self._sample_rate = listener, detector.layout, sample_rate
+        self._listener, self._layout, self._sample_rate = listener, layout, sample_rate
         self._resampler: Resampler | None = Resampler(sample_rate, self._layout.mic_count)
         self._samples = 0
 

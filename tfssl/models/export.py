@@ -1,5 +1,6 @@
 """A network with one layout and its calibration built in, as a SavedModel or a LiteRT file."""
 
+import importlib.util
 import json
 import tempfile
 from pathlib import Path
@@ -29,6 +30,8 @@ def export(network: Network, layout: Layout, output: Path) -> None:
     lite, detector = output.suffix.lower() == ".tflite", network(layout)
     if lite and isinstance(network.model, DirectionModel):
         raise InputError("LiteRT has no built-in eigenvectors, which the direction classifier needs. Export a folder.")
+    if lite and not importlib.util.find_spec("ai_edge_litert"):
+        raise InputError("checking a LiteRT file needs tfssl's 'lite' extra: pip install ai-edge-litert.")
     with files.atomic(output) as scratch, tempfile.TemporaryDirectory() as folder:
         _save(detector, layout, Path(folder) if lite else scratch, windows=1 if lite else None)
         if lite:

@@ -3,6 +3,7 @@
 import csv
 import dataclasses
 import math
+import re
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
@@ -103,7 +104,7 @@ def _check_header(names: list[str]) -> None:
         if names.count(name) > 1:
             raise InputError(f"the header has the column {name} twice.")
     # Without times a row covers its whole take, so misspelt time columns must not pass for none.
-    timed = any(word in name for name in names for word in ("start", "end", "begin", "stop", "time", "onset"))
+    timed = any(re.search(r"(?<![a-z])t?(start|end|begin|stop|time|onset)", name) for name in names)
     if (timed or "file" not in names) and not {"start_s", "end_s"} <= set(names):
         raise InputError(f"the header needs the columns start_s and end_s; it has {', '.join(filter(None, names))}.")
 
@@ -111,6 +112,8 @@ def _check_header(names: list[str]) -> None:
 def _label(line: int, header: list[str], cells: list[str], layout: Layout, *, decimal_comma: bool) -> Label:
     if any(cell.strip() for cell in cells[len(header) :]):
         raise InputError(f"line {line} has more cells than the header. Write numbers with a decimal point.")
+    if len(cells) <= header.index("y" if layout.area else "azimuth_deg"):
+        raise InputError(f"line {line} ends before its place. To mark silence, leave those cells empty.")
     row = {name: cell.strip() for name, cell in zip(header, cells, strict=False)}
 
     def number(name: str) -> float:

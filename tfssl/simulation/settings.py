@@ -1,6 +1,7 @@
 """What the simulator draws its scenes from."""
 
 import dataclasses
+from pathlib import Path
 
 from tfssl.geometry.layout import MAX_ARRAYS
 from tfssl.settings import Range, Settings, setting
@@ -58,6 +59,13 @@ class Scenes(Settings):
     shadow_db: Range = setting(NONE, "Treble that a device's body takes from the microphones on its far side.", most=40)
     deaf_share: float = setting(0.0, "Share of rooms where one microphone gives only noise.", most=1)
     unsynchronised_share: float = setting(0.0, "Share of rooms where each array has its own lag and gain.", most=1)
+
+    @property
+    def file_sizes(self) -> list[tuple[str, int]]:
+        """The files that `sounds` and `responses` name, to notice when they change."""
+        named = [Path(each) for each in (self.sounds, self.responses) if each]
+        paths = [file for path in named for file in (sorted(path.rglob("*")) if path.is_dir() else [path])]
+        return [(path.name, path.stat().st_size) for path in paths if path.is_file()]
 
 
 STAND_IN = Scenes(

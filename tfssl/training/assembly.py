@@ -1,27 +1,33 @@
 """From settings to a model. A new encoder or fusion is named here and in `Training`'s choices."""
 
 import math
+from collections.abc import Iterable
 
+from tfssl.errors import InputError
 from tfssl.geometry.layout import Layout
+from tfssl.inference.loading import load_network
 from tfssl.models.base import LocalizingModel
 from tfssl.models.direction import DirectionModel
 from tfssl.models.heatmap import HeatmapModel
 from tfssl.models.learned.encoder import LearnedEncoder
 from tfssl.models.learned.fusions import FUSIONS
-from tfssl.models.locations import model_file
-from tfssl.models.network import Network
-from tfssl.models.saving import load_network
 from tfssl.models.steered.encoder import SteeredEncoder
 from tfssl.models.steered.fusion import PolarFusion
 from tfssl.models.steered.model import SteeredModel
 from tfssl.training.settings import Training
 
 
-def make_model(settings: Training, layout: Layout) -> LocalizingModel:
+def make_model(settings: Training, layout: Layout, others: Iterable[Layout] = ()) -> LocalizingModel:
+    """A new model, or a copy of the initial one if that fits the layout and the `others` that it will meet."""
     if settings.initial_model:
-        model = load_network(model_file(settings.initial_model))
-        Network(model, settings.initial_model).require_fit(layout)
-        return model
+        network = load_network(settings.initial_model)
+        if network.calibration:
+            raise InputError(
+                f"training would lose the calibration of {settings.initial_model}. Train first, then adapt."
+            )
+        for each in (layout, *others):
+            network.require_fit(each)
+        return network.model.copy()
     if settings.encoder == "steered":
         model = SteeredModel(SteeredEncoder(), PolarFusion(), sigma_m=settings.sigma_m)
     elif settings.encoder == "direction":

@@ -1,14 +1,17 @@
 """A run's source and target domains: given records, or simulated ones."""
 
 import dataclasses
+from collections.abc import Iterator
 from pathlib import Path
+
+import numpy as np
 
 from tfssl.data.geometry import require_same_geometry
 from tfssl.data.manifest import Records
 from tfssl.data.writing import cached_records
 from tfssl.errors import InputError
 from tfssl.geometry.layout import Layout
-from tfssl.simulation.layouts import DEFAULT_LAYOUT, HEAD_LAYOUT
+from tfssl.simulation.layouts import DEFAULT_LAYOUT, HEAD_LAYOUT, draw_layout
 from tfssl.training.settings import Training
 
 _PARTS = ("train", "validation", "test")
@@ -58,6 +61,15 @@ def open_inputs(settings: Training) -> tuple[Layout, dict[str, Records]]:
                 other = Layout.from_toml(toml)
                 require_same_geometry([layout], name, other, str(records.folder), ("mics", *poses, "area"))
     return layout, given
+
+
+def layouts_to_meet(settings: Training, layout: Layout, given: dict[str, Records]) -> Iterator[Layout]:
+    """Every layout of the given records, and a sample of each simulated domain's."""
+    for name in ("source", "target"):
+        if records := given.get(f"{name}_data"):
+            yield from map(Layout.from_toml, {shard.layout_toml for shard in records.shards})
+        else:
+            yield draw_layout(np.random.default_rng(0), getattr(settings, name), layout)
 
 
 def gather_domains(settings: Training, layout: Layout, given: dict[str, Records], folder: Path) -> dict[str, Domain]:

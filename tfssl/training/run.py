@@ -17,7 +17,7 @@ from tfssl.training.assembly import make_model
 from tfssl.training.board import Board
 from tfssl.training.checkpoints import restore_checkpoint, save_checkpoint
 from tfssl.training.distribution import chief_first, is_chief, make_strategy, meet
-from tfssl.training.domains import Domain, gather_domains, open_inputs
+from tfssl.training.domains import Domain, gather_domains, layouts_to_meet, open_inputs
 from tfssl.training.loop import domain_batches, run_steps
 from tfssl.training.review import choose_thresholds, picture, score
 from tfssl.training.run_folder import RunFolder, fingerprints
@@ -46,7 +46,7 @@ def train(
     common = data_dir / f"start-{checksum(settings.supervised, settings.supervised_steps, fingerprints(settings))}.npz"
     keras.utils.set_random_seed(settings.seed)
     with strategy.scope():
-        trainer = Trainer(make_model(settings, layout), settings)
+        trainer = Trainer(make_model(settings, layout, layouts_to_meet(settings, layout, given)), settings)
     with chief_first(strategy), folder.claimed(settings) if is_chief(strategy) else contextlib.nullcontext():
         domains = gather_domains(settings, layout, given, data_dir)
         records = {name: domain.train for name, domain in domains.items() if domain.train}

@@ -57,7 +57,9 @@ class RunFolder:
         old = _values(as_flagfile(Training()) + files.read_text(self.path / "settings.flags"))
         new = _values(as_flagfile(settings))
         changes = [f"{name} was '{old[name]}' and is now '{new[name]}'" for name in new if old[name] != new[name]]
-        changes = changes or [f"what --{name} names has changed" for name in inputs if inputs[name] != old_inputs[name]]
+        changes = changes or [
+            f"what --{name} names has changed" for name in inputs if inputs[name] != old_inputs.get(name)
+        ]
         if changes:
             raise InputError(f"{self.path} holds another run: {'; '.join(changes)}. Choose another --run_dir.")
 
@@ -91,4 +93,7 @@ def fingerprints(settings: Training) -> dict[str, int]:
     paths = manifests | ({"initial_model": model_file(settings.initial_model)} if settings.initial_model else {})
     contents = {name: path.read_bytes() for name, path in paths.items() if path.is_file()}
     contents |= {"layout": Layout.load(settings.layout).to_toml().encode()} if settings.layout else {}
+    for name in ("source", "target"):
+        if sizes := getattr(settings, name).file_sizes:
+            contents[f"{name}_sounds or --{name}_responses"] = repr(sizes).encode()
     return {name: zlib.crc32(content) for name, content in contents.items()}

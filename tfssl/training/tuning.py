@@ -13,7 +13,7 @@ from tensorboard.plugins.hparams import api as hparams
 from tfssl import files
 from tfssl.data.pipeline import read_clips
 from tfssl.errors import InputError
-from tfssl.inference.evaluation import agreement
+from tfssl.inference.evaluation import evaluate, model_labelled
 from tfssl.inference.loading import load_model
 from tfssl.settings import as_flagfile
 from tfssl.training.domains import gather_domains, open_inputs
@@ -26,23 +26,23 @@ _JUDGED_EXAMPLES = 2000
 _log = logging.getLogger(__name__)
 
 
-def tune(settings: Training, folder: Path, trials: int) -> Training:
+def tune(settings: Training, folder: Path, trials: int, data_dir: Path) -> Training:
     """Runs trials until there are `trials`, and writes best.flags. Each trial is a run folder of its own.
 
-    The score is F1 on the target's held-out labels or, where it has none, `agreement`.
+    The score is F1 on the target's held-out labels or, where it has none, on the shipped model's: the agreement.
     """
     if not settings.discriminators:
         raise InputError("there is nothing to tune without --discriminators.")
     layout, given = open_inputs(settings)
     with RunFolder(folder).claimed(settings):
-        target = gather_domains(settings, layout, given, folder / "data")["target"]
+        target = gather_domains(settings, layout, given, data_dir)["target"]
     assert target.train
-    judged = target.train
+    shards = -(-_JUDGED_EXAMPLES // target.train.shards[0].examples)
+    judged = [model_labelled(clips) for clips in itertools.islice(read_clips(target.train), shards)]
 
     def run_trial(name: str, values: dict[str, Any]) -> dict[str, float]:
-        metrics = train(dataclasses.replace(settings, **values), folder / name, data_dir=folder / "data")
-        clips = itertools.islice(read_clips(judged), -(-_JUDGED_EXAMPLES // judged.shards[0].examples))
-        scores = {"agreement": agreement(load_model(folder / name), clips, radius_m=settings.radius_m)}
+        metrics = train(dataclasses.replace(settings, **values), folder / name, data_dir=data_dir)
+        scores = {"agreement": evaluate(load_model(folder / name), judged, radius_m=settings.radius_m)["f1"]}
         if metrics and "target" in metrics["scores"]:
             scores["f1"] = list(metrics["scores"]["target"].values())[-1]["f1"]
         return scores
