@@ -1,9 +1,11 @@
 """Live sound from the sound cards that a layout names."""
 
+import atexit
 import collections
 import contextlib
 import queue
 import re
+import threading
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -81,13 +83,23 @@ def captured(layout: Layout) -> Iterator[Iterator[Floats]]:
         yield _blocks(arrivals, resamplers, CommonClock([names[card] for card in cards], places, time.monotonic()))
 
 
-def _open(sounddevice: Any, card: int, width: int, deliver: Any) -> Any:
+@contextlib.contextmanager
+def _open(sounddevice: Any, card: int, width: int, deliver: Any) -> Iterator[Any]:
     """A stream at the working rate if the card has it, and else at the card's own."""
     try:
         sounddevice.check_input_settings(card, width, "float32", samplerate=(rate := SAMPLE_RATE))
     except sounddevice.PortAudioError:
         rate = sounddevice.query_devices(card)["default_samplerate"]
-    return sounddevice.InputStream(rate, round(rate * _PIECE_S), card, width, "float32", callback=deliver)
+    stream = sounddevice.InputStream(rate, round(rate * _PIECE_S), card, width, "float32", callback=deliver)
+    try:
+        stream.start()
+        yield stream
+    finally:
+        # PortAudio waits for ever on a stalled card, both here and when Python exits.
+        (closing := threading.Thread(target=stream.close, daemon=True)).start()
+        closing.join(2 * STALL_S)
+        if closing.is_alive():
+            atexit.unregister(sounddevice._exit_handler)
 
 
 def _blocks(
