@@ -4,7 +4,7 @@ import dataclasses
 
 from tfssl.settings import Settings, setting
 
-RATES = {"input": 0.03, "whole": 0.003, "safe": 0.02}
+RATES = {"input": 0.3, "whole": 0.03, "safe": 0.02}
 
 
 @dataclasses.dataclass(frozen=True)
