@@ -10,13 +10,17 @@ from pathlib import Path
 from typing import Any
 
 from absl import flags
+from scipy import stats
 
 from pipelines.charts import save_bars
 from pipelines.datasets import link_files
 from pipelines.results import TEST_SEED, define_runs, method, report, scored, spread, trained
 from tfssl.audio.sound_file import sound_files
 from tfssl.cli import command
+from tfssl.data.manifest import Records
 from tfssl.data.writing import cached_records
+from tfssl.inference.evaluation import evaluate, model_labelled
+from tfssl.inference.loading import load_model
 from tfssl.simulation.layouts import DEFAULT_LAYOUT
 
 # Precision and recall in the paper's Table 1.
@@ -73,6 +77,18 @@ def main(values: flags.FlagValues) -> None:
     report(output / "table.md", [_row(name, each, scores) for name, each in models.items()])
     f1 = {test: {name: [score["f1"] for score in each] for name, each in of.items()} for test, of in scores.items()}
     save_bars(output / "figure.png", f1, "F1 at 1 m on the stand-in target")
+    runs = [run for name in values.methods for run in models[name]]
+    _report_agreement(output / "agreement.md", runs, tests["test"])
+
+
+def _report_agreement(path: Path, runs: list[Path], test: Records) -> None:
+    """How well the score that `tune` uses without labels ranks these runs."""
+    from tfssl.data.pipeline import read_clips
+
+    clips = [model_labelled(each) for each in read_clips(test)]
+    blind = [evaluate(load_model(run), clips, radius_m=1.0)["f1"] for run in runs]
+    true = [scored(run, test, 1.0)["f1"] for run in runs]
+    report(path, [{"Runs": len(runs), "Rank correlation with F1": spread([stats.spearmanr(blind, true).statistic])}])
 
 
 def _row(name: str, models: list[Any], scores: dict[str, dict[str, list[dict[str, Any]]]]) -> dict[str, str]:

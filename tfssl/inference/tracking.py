@@ -16,26 +16,39 @@ _DEGREES_PER_METRE = 22.0
 
 @dataclasses.dataclass(frozen=True)
 class Dynamics:
-    """How talkers move and talk, and how far candidates are believed. tools/tune_tracker.py chose the values."""
+    """How talkers move and talk, and how far candidates are believed. tools/tune_tracker.py chose the values.
+
+    Attributes:
+        speed_m_per_s, steady_s: A talker's typical speed along each axis, and how long it lasts.
+        talk_s, pause_s: How soon the belief that one sounds, or is silent, fades without evidence.
+        forget_s, patience: A silent track lasts `patience` times as long as it was heard, up to `forget_s`.
+        error_scale, least_error_m: A candidate's error, as a multiple of the model's and at the least.
+        clutter_m2, doubt: The area in which to expect one false candidate, and the power taken of its odds.
+        missed: The chance that a sounding talker gives no candidate.
+        birth, least_birth: A new track's activity as a share of its candidate's confidence, and the least such.
+        merge_m, settled_s: A track heard for less than twice `settled_s` ends within `merge_m` of an older one.
+        reported: The activity from which a track has rows.
+        return_m, return_m_per_s: How far from a silent track a new one may take over its identity.
+    """
 
     speed_m_per_s: float = 0.5
-    steady_s: float = 2.0
-    talk_s: float = 2.5
-    pause_s: float = 2.5
-    forget_s: float = 6.0
-    patience: float = 4.0
-    error_scale: float = 1.0
+    steady_s: float = 1.7
+    talk_s: float = 1.3
+    pause_s: float = 0.16
+    forget_s: float = 9.2
+    patience: float = 4.6
+    error_scale: float = 1.8
     least_error_m: float = 0.07
-    clutter_m2: float = 4.0
-    doubt: float = 0.7
+    clutter_m2: float = 3.4
+    doubt: float = 2.4
     missed: float = 0.25
-    birth: float = 0.7
-    least_birth: float = 0.1
-    merge_m: float = 0.45
+    birth: float = 0.62
+    least_birth: float = 0.086
+    merge_m: float = 0.27
     reported: float = 0.5
-    settled_s: float = 0.8
-    return_m: float = 1.0
-    return_m_per_s: float = 0.6
+    settled_s: float = 0.81
+    return_m: float = 1.3
+    return_m_per_s: float = 0.19
 
 
 @dataclasses.dataclass(eq=False)
