@@ -86,7 +86,9 @@ def _trial(sound: Scenes, faulty: Scenes, layout: Layout, index: int, name: str)
     from tfssl.adaptation.calibrating import focus_gain
 
     network = load_network(None)
-    good, clips = (simulate_room(each, layout, (TEST_SEED, index), _UNLABELLED + _TESTED) for each in (sound, faulty))
+    good, clips = (
+        simulate_room(each, layout, (TEST_SEED, 1, index), _UNLABELLED + _TESTED) for each in (sound, faulty)
+    )
     sample, test = Sample.of(clips.layout, clips.audio[:_UNLABELLED]), clips[_UNLABELLED:]
     adapted = fit(network, sample, name)[0]
     before, after = _counts(network, test), _counts(adapted, test)

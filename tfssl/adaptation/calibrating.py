@@ -49,7 +49,12 @@ def true_poses(network: Network, sample: Sample, calibration: Calibration) -> tu
     if len(arrays) >= 3:
         calibration = dataclasses.replace(calibration, corrected=layout)
         heard = [_heard(network, calibration, index, sample.audio) for index in range(len(arrays))]
-        layout = agreed_poses(layout, Bearings.of(heard), sample.held, fixed_yaws=fixed)
+        agreed = agreed_poses(layout, Bearings.of(heard), sample.held, fixed_yaws=fixed)
+        # Bearings of different sources can be made to cross too. The network pairs them by their spectra.
+        if agreed != layout and _sureness(network, calibration, agreed, sample) > _sureness(
+            network, calibration, layout, sample
+        ):
+            layout = agreed
     changes = [describe_pose(*pair) for pair in zip(stated.arrays, layout.arrays, strict=True) if pair[0] != pair[1]]
     if len(arrays) < 3 and not spots:
         return layout, ["Poses: not checked, which needs three arrays or --labels."]
@@ -117,3 +122,9 @@ def _heard(network: Network, calibration: Calibration, index: int, audio: Floats
     """One array's directions in its own frame."""
     alone = calibration.of_array(index)
     return network.calibrated(alone)(alone.stated).detect(audio[:, calibration.stated.mic_slices[index]])
+
+
+def _sureness(network: Network, calibration: Calibration, poses: Layout, sample: Sample) -> float:
+    """The mean confidence of held-back windows' best positions."""
+    detector = network.calibrated(dataclasses.replace(calibration, corrected=poses))(sample.layout)
+    return float(detector.detect(sample.audio[sample.held]).confidence[:, 0].mean())

@@ -1,26 +1,32 @@
 """Arrays' true poses, from how their bearings agree with each other's."""
 
 import dataclasses
+import functools
 import itertools
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy import optimize
 
-from tfssl.adaptation.guard import CLEAR, evidence
+from tfssl.adaptation.guard import CLEAR, evidence, scene_weights
 from tfssl.conventions import Floats
 from tfssl.geometry.area import Area
 from tfssl.geometry.array import Array
 from tfssl.geometry.layout import Layout
-from tfssl.scoring.peaks import Peaks
+from tfssl.scoring.peaks import Peaks, distances
 
 SURE = 0.5
 """The confidence from which a bearing is used."""
 
 _LEAST_ERROR_DEG = 2.0
+_STEADY_DEG, _STEADY_SHARE = 10, 0.4
+_THIN = 0.2
 _MOST_LINES = 3
 _YAW_STEP = np.radians(3)
-_POSITION_PRIOR_M = 0.2
+_SAME_PLACE = np.radians(10)
+_USUAL_SHIFT_M = 0.05
+_USUAL_TURN = np.radians(5)
+_PRIOR_WEIGHT = 2.0
 _COST_OF_A_PARAMETER = 1.0
 
 
@@ -38,19 +44,40 @@ class Bearings:
 
     @classmethod
     def of(cls, heard: Sequence[Peaks]) -> "Bearings":
-        angles, errors, confidence = (
-            np.stack([getattr(peaks, name)[:, 0].ravel() for peaks in heard], axis=1)
-            for name in ("places", "uncertainty", "confidence")
-        )
+        angles, errors, confidence = np.stack([_strongest_unsteady(peaks) for peaks in heard], axis=-1)
         return cls(np.radians(angles), np.radians(np.hypot(errors, _LEAST_ERROR_DEG)), confidence > SURE)
 
     def __getitem__(self, windows: np.ndarray) -> "Bearings":
         return Bearings(self.angles[windows], self.errors[windows], self.sure[windows])
 
-    @property
+    @functools.cached_property
     def scenes(self) -> np.ndarray:
-        """Alike for windows whose source stands at about the same place."""
-        return np.rint(self.angles / np.radians(20))
+        """A number [window] that windows share if their bearings are alike at every array, or at all but one of 4+."""
+        apart = np.sum(np.abs(wrapped(self.angles[:, None] - self.angles)) > _SAME_PLACE, axis=-1)
+        alike, scenes = apart <= self.angles.shape[1] // 4, np.full(len(apart), -1)
+        for leader in np.argsort(-alike.sum(axis=1)):
+            if scenes[leader] < 0:
+                scenes[alike[leader] & (scenes < 0)] = leader
+        return scenes
+
+
+def _strongest_unsteady(peaks: Peaks) -> Floats:
+    """Each window's azimuth, error and confidence [3, window], passing over a direction that nearly always sounds.
+
+    A fan would be the strongest at one array while a talker is at the others, and their bearings would not cross.
+    """
+    gaps = distances(peaks.places[:, :, None], np.arange(0.0, 360, 2)[:, None])
+    shares = np.any((gaps < _STEADY_DEG / 2) & (peaks.confidence > SURE)[..., None], axis=1).mean(axis=0)
+    confidence = peaks.confidence * ~np.any(gaps[..., shares > _STEADY_SHARE] < _STEADY_DEG, axis=-1)
+    values = np.stack([peaks.places[..., 0], peaks.uncertainty, confidence])
+    return values[:, np.arange(len(confidence)), confidence.argmax(axis=1)]
+
+
+def _line(array: Array) -> float | None:
+    """The angle, in its own frame, along which an array lies if it is too thin to tell its sides apart."""
+    plan = array.mounted_mics[:, :2]
+    _, (length, width), (along, _) = np.linalg.svd(plan - plan.mean(axis=0))
+    return float(np.arctan2(along[1], along[0])) if width < _THIN * length else None
 
 
 def posed(array: Array, shift: Floats, turn: float, mirror: bool) -> Array:
@@ -67,7 +94,7 @@ def agreed_poses(layout: Layout, bearings: Bearings, held: np.ndarray, *, fixed_
     Turns come first and moves last, since a move can pass for two wrong yaws and is the rarer fault.
     """
     # A line of microphones gives two bearings for each source, and every choice of sides must be tried.
-    lines = np.array([array.line_angle is not None for array in layout.arrays])
+    lines = np.array([_line(array) is not None for array in layout.arrays])
     usable = bearings.sure & (~lines | (lines.cumsum() <= _MOST_LINES))
     enough = usable.sum(axis=1) >= 3
     if not layout.area or min((enough & held).sum(), (enough & ~held).sum()) < 10:
@@ -98,14 +125,13 @@ class _Agreement:
         assert layout.area
         self.bearings, self._area = bearings, layout.area
         self._poses = np.array([(*array.centre, array.yaw) for array in layout.arrays])
-        self._lines = [array.line_angle is not None for array in layout.arrays]
+        self._lines = [_line(array) is not None for array in layout.arrays]
         sides = [bearings.angles]
         for index in np.flatnonzero(self._lines)[:_MOST_LINES]:
-            line = (layout.arrays[index].line_angle or 0) - layout.arrays[index].yaw
+            line = _line(layout.arrays[index]) or 0
             sides += [np.where(np.arange(len(self._lines)) == index, 2 * line - each, each) for each in sides]
         self._angles = np.stack(sides)
-        _, scene, counts = np.unique(bearings.scenes, axis=0, return_inverse=True, return_counts=True)
-        self._weights = counts[scene.ravel()] ** -0.5
+        self._weights = scene_weights(bearings.scenes)
 
     def misfits(self, changes: Floats) -> Floats:
         """For each window, about how many of its bearings miss the place where they best cross."""
@@ -120,10 +146,9 @@ class _Agreement:
         return np.sum(bearings.sure * np.where(squares > 0.05, misses / (misses + 2), 1), axis=-1).min(axis=0)
 
     def cost(self, changes: Floats) -> float:
-        prior = (
-            np.sum(changes[:, :2] ** 2) / _POSITION_PRIOR_M**2 + np.sum(1 - np.cos(changes[:, 2])) + changes[:, 3].sum()
-        )
-        return float(self._weights @ self.misfits(changes) + prior / 2)
+        """The weighted misfit, and a prior under which most poses are nearly right and a few are far off."""
+        sizes = np.c_[changes[:, :2] / _USUAL_SHIFT_M, wrapped(changes[:, 2]) / _USUAL_TURN, changes[:, 3] * 5]
+        return float(self._weights @ self.misfits(changes) + _PRIOR_WEIGHT * np.log1p(sizes**2).sum())
 
     def turns(self, changes: Floats, free: np.ndarray, turnable: list[int]) -> Iterator[tuple[Floats, np.ndarray]]:
         """Further changes to one yaw or to all, each with the mask [array, 3] of all that was fitted to give it."""
