@@ -17,6 +17,7 @@ from tfssl.inference.loading import Model
 from tfssl.models.detector import Detector, read_peaks
 from tfssl.models.direction import DirectionModel, by_azimuth
 from tfssl.models.network import Network
+from tfssl.scoring.blocks import STEPS
 from tfssl.scoring.peaks import Peaks
 from tfssl.training.distribution import make_strategy
 from tfssl.training.optimizers import FusedAdam
@@ -136,7 +137,10 @@ def agreed_targets(posteriors: Floats, blocks: Floats) -> Floats:
     votes = nearness @ posteriors[:, 1:]
     near = np.roll(votes, 1, axis=1) + votes + np.roll(votes, -1, axis=1)
     agreed = loud & (near.max(axis=1) > np.maximum(0.3 * votes.sum(axis=1), 0.1 * nearness.sum(axis=1)))
-    return np.where(agreed[:, None], np.eye(posteriors.shape[1])[1 + (near + votes).argmax(axis=1)], posteriors)
+    common, own = (near + votes).argmax(axis=1), posteriors[:, 1:].argmax(axis=1)
+    # Echoes can shift most blocks by one step, so a majority is no reason to overrule a block that is that near.
+    beside = np.abs((own - common + STEPS // 2) % STEPS - STEPS // 2) <= 1
+    return np.where(agreed[:, None], np.eye(1 + STEPS)[1 + np.where(beside, own, common)], posteriors)
 
 
 def make_adapter(model: Model, settings: Entropy, strategy: tf.distribute.Strategy | None = None) -> EntropyAdapter:
