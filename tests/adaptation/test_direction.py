@@ -1,19 +1,24 @@
+from pathlib import Path
+
 import keras
 import librosa
 import numpy as np
 import pytest
 import tensorflow as tf
 
-from tests.scenes import RATE, free_field, toward
-from tfssl import Localizer
+from tests.scenes import RATE, free_field, toward, write_take
+from tfssl import Localizer, adapt, evaluate, localize
 from tfssl.adaptation.entropy import AdaptingDetector, agreed_targets, entropy, make_adapter
 from tfssl.adaptation.settings import Entropy
 from tfssl.layers.directional_activation import DirectionalActivation
 from tfssl.layers.noise_space import noise_space
 from tfssl.models.direction import DirectionModel, classes
 from tfssl.models.network import Network
+from tfssl.models.saving import save_network
 from tfssl.simulation.layouts import HEAD_LAYOUT
+from tfssl.train import settings_from
 from tfssl.training.distribution import make_strategy
+from tfssl.training.run import train
 
 AUDIO = free_field(HEAD_LAYOUT, [toward(70)], windows=5, noise=0.1)
 BLOCKS = AUDIO[: 6 * 2112].reshape(6, 2112, 4).transpose(0, 2, 1)
@@ -101,9 +106,9 @@ def test_only_the_chosen_weights_move_and_each_utterance_starts_afresh(network, 
 
 
 def test_safe_targets_follow_neighbours_and_never_add_silence():
-    posteriors = np.eye(73)[[15, 15, 0, 40, 15, 0, 15]]
+    posteriors = np.eye(73)[[15, 16, 0, 40, 15, 0, 15]]
     blocks = np.random.default_rng(0).standard_normal((7, 4, 100)) * np.array([1, 1, 1, 1, 1, 0.01, 1])[:, None, None]
-    assert agreed_targets(posteriors, blocks).argmax(axis=1).tolist() == [15, 15, 15, 15, 15, 0, 15]
+    assert agreed_targets(posteriors, blocks).argmax(axis=1).tolist() == [15, 16, 15, 15, 15, 0, 15]
     silent = np.eye(73)[[0] * 7]
     np.testing.assert_array_equal(agreed_targets(silent, blocks), silent)
 
@@ -120,3 +125,35 @@ def test_blocks_come_every_110_ms_and_digital_zeros_give_no_sound(network, one_d
     adapter = make_adapter(network, Entropy(), one_device)
     for model in (network, lambda layout: AdaptingDetector(layout, network, adapter)):
         assert [found.time_s for found in Localizer(HEAD_LAYOUT, model).localize(audio, RATE)] == [0.066, 0.176, 0.286]
+
+
+def test_the_commands_adapt_a_saved_classifier(run, refused, network, tmp_path):
+    save_network(network.model, tmp_path / "run" / "model.keras")
+    take = write_take(tmp_path, HEAD_LAYOUT, AUDIO, [(0, 0.8, 70)]) | {"model": tmp_path / "run"}
+    sound = {name: take[name] for name in ("layout", "audio", "model")}
+    paper = ("--entropy_variant=whole", "--entropy_iterations=5", "--entropy_rate=1")
+    assert run(adapt, *paper, **sound, method="entropy", output=tmp_path / "adapted")[0] == 0
+    plain, live = (run(localize, *flags, **sound)[1] for flags in ((), ("--entropy", *paper)))
+    saved = run(localize, **sound | {"model": tmp_path / "adapted"})[1]
+    confidence = [np.mean([float(row.split(",")[2]) for row in rows.split()[1:]]) for rows in (plain, live, saved)]
+    assert min(confidence[1:]) > confidence[0]
+    assert "5 windows, matched within 10 degrees" in run(evaluate, "--entropy", **take)[1]
+    assert "direction.flags" in refused(localize, "--entropy", **sound | {"model": "srp"})
+
+
+def test_a_short_run_hears_directions_and_calls_noise_no_sound(tmp_path, one_device):
+    flags = (
+        "--width=16",
+        "--steps=1000",
+        "--examples=8000",
+        "--held_out_examples=100",
+        "--source_source_counts=0,1",
+    )
+    train(
+        settings_from(f"--flagfile={Path(__file__).parents[2]}/configs/direction.flags", *flags),
+        tmp_path,
+        strategy=one_device,
+    )
+    localizer = Localizer(HEAD_LAYOUT, tmp_path)
+    assert np.median([found.azimuth_deg for found in localizer.localize(AUDIO, RATE)]) == pytest.approx(70, abs=6)
+    assert localizer.localize(free_field(HEAD_LAYOUT, [], windows=10), RATE) == []

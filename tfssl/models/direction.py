@@ -88,7 +88,7 @@ class DirectionModel(LocalizingModel):
         return {"class": tf.where(tf.reduce_sum(batch["source_mask"], axis=-1) > 1, 0.0, losses)}
 
     def read_directions(self, outputs: dict[str, Any], poses: tf.Tensor) -> dict[str, tf.Tensor]:
-        """The likeliest direction: the mean of three neighbouring azimuths, and their chance as its confidence."""
+        """The mean of the likeliest three neighbouring azimuths, and their chance; or 0 if "no sound" is likelier."""
         chances = by_azimuth(tf.nn.softmax(outputs["logits"]))
         before, after = tf.roll(chances, 1, -1), tf.roll(chances, -1, -1)
         near = before + chances + after
@@ -97,7 +97,7 @@ class DirectionModel(LocalizingModel):
         return {
             "heatmaps": turned(chances, poses[:, :1, 2:]),
             "places": tf.gather(azimuths * (180 / np.pi) % 360, best, batch_dims=2)[..., None],
-            "confidence": tf.where(confidence > 1e-9, confidence, 0),
+            "confidence": tf.where(confidence > 1 - tf.reduce_sum(chances, -1, keepdims=True), confidence, 0),
             "uncertainty": confidence * np.nan,
         }
 
