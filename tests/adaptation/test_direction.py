@@ -143,17 +143,19 @@ def test_the_commands_adapt_a_saved_classifier(run, refused, network, tmp_path):
 
 def test_a_short_run_hears_directions_and_calls_noise_no_sound(tmp_path, one_device):
     flags = (
-        "--width=16",
+        "--width=32",
         "--steps=1000",
         "--examples=8000",
         "--held_out_examples=100",
-        "--source_source_counts=0,1",
+        "--source_source_counts=0,1,1",
+        "--source_source_height_m=1",
+        "--source_snr_db=15,30",
     )
     train(
         settings_from(f"--flagfile={Path(__file__).parents[2]}/configs/direction.flags", *flags),
         tmp_path,
         strategy=one_device,
     )
-    localizer = Localizer(HEAD_LAYOUT, tmp_path)
+    localizer = Localizer(HEAD_LAYOUT, tmp_path, threshold=0.5)
     assert np.median([found.azimuth_deg for found in localizer.localize(AUDIO, RATE)]) == pytest.approx(70, abs=6)
     assert localizer.localize(free_field(HEAD_LAYOUT, [], windows=10), RATE) == []
