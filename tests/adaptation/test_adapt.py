@@ -2,6 +2,7 @@ import dataclasses
 
 import numpy as np
 import pytest
+import soundfile
 
 from tests.scenes import RATE, ROOM, THREE, WINDOW, free_field, places, write_take
 from tfssl import InputError, Layout, Localizer, adapt, check
@@ -160,3 +161,13 @@ def test_check_names_a_pose_that_other_arrays_contradict(run, tmp_path, changes,
     assert (fault or "no fault") in report
     assert len(report.splitlines()) == 2
     assert (tmp_path / "room.check.png").exists()
+
+
+def test_check_names_a_device_that_started_late(run, tmp_path):
+    audio = tour(ROOM, windows=2)
+    layout = write_take(tmp_path, ROOM, audio)["layout"]
+    soundfile.write(tmp_path / "shelf.wav", audio[:, :4], RATE)
+    soundfile.write(tmp_path / "desk.wav", audio[2 * RATE :, 4:], RATE)
+    code, report, _ = run(check, f"--audio={tmp_path}/shelf.wav", audio=tmp_path / "desk.wav", layout=layout)
+    assert code == 1
+    assert "desk.wav starts +2.0" in report
