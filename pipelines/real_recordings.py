@@ -35,16 +35,21 @@ def main(values: flags.FlagValues) -> None:
     if values.av163:
         layout = Layout(read_arrays(Path(values.av163)), _MEETING_ROOM)
         layout.save(output / "av163.toml")
-        report(output / "av163.md", [_walk(Path(values.av163), layout, model) for model in (*_MODELS, *values.model)])
+        folder = Path(values.av163)
+        rows = [_walk(folder, Localizer(layout, model), model) for model in (*_MODELS, *values.model)]
+        report(output / "av163.md", [*rows, _walk(folder, Localizer(layout, track=True), "shipped, its longest track")])
     if values.respeaker:
         report(output / "respeaker.md", [_directions(Path(values.respeaker), model) for model in _MODELS])
 
 
-def _walk(folder: Path, layout: Layout, model: str) -> dict[str, str]:
+def _walk(folder: Path, localizer: Localizer, name: str) -> dict[str, str]:
     """Compares each step of the estimated track with the strongest detection in the window that holds its middle."""
     track = read_rows(folder / "estimated_track.csv")
     strongest: dict[int, Position] = {}
-    for found in Localizer(layout, model).localize(folder / track[0]["file"]):
+    rows = localizer.localize(folder / track[0]["file"])
+    longest = collections.Counter(row.track for row in rows).most_common(1)
+    kept = [row for row in rows if row.track == longest[0][0]]
+    for found in kept:
         strongest.setdefault(int(found.time_s / WINDOW_S), found)
     gaps = [
         np.hypot(found.x - float(row["x"]), found.y - float(row["y"]))
@@ -52,9 +57,10 @@ def _walk(folder: Path, layout: Layout, model: str) -> dict[str, str]:
         if (found := strongest.get(int((float(row["start_s"]) + float(row["end_s"])) / 2 / WINDOW_S)))
     ]
     return {
-        "Model": model,
+        "Model": name,
         "Median distance (m)": f"{np.median(gaps):.3f}" if gaps else "-",
         "Windows with a detection": f"{len(gaps) / len(track):.0%}",
+        "Share of all rows": f"{len(kept) / max(1, len(rows)):.0%}",
     }
 
 
