@@ -75,6 +75,6 @@ class Localizer:
             return Recording.from_files(self.layout, audio)
         if sample_rate is None:
             raise InputError("samples need their sample_rate.")
-        if not isinstance(audio, np.ndarray) and len({np.shape(each) for each in audio}) > 1:
+        if not isinstance(audio, np.ndarray) and len({np.asarray(each).shape for each in audio}) > 1:
             raise InputError("samples must be one array [sample, channel], with every array's channels side by side.")
         return Recording.from_samples(self.layout, np.asarray(audio), sample_rate)
