@@ -52,10 +52,10 @@ def test_phases_and_a_yaw_are_put_right_without_labels(run, tmp_path):
 
     fresh = with_phase_errors(free_field(true, [(2.5, 1.7)], windows=10, seed=99))
     cases = ((THREE, None), (THREE, tmp_path / "adapted"), (corrected, tmp_path / "adapted"))
-    before, after, again = (places(Localizer(*case).localize(fresh, RATE)) for case in cases)
-    np.testing.assert_allclose(after, [(2.5, 1.7)] * 10, atol=0.12)
-    np.testing.assert_array_equal(after, again)
-    assert len(before) != 10 or np.abs(before - (2.5, 1.7)).max() > 0.2
+    before, after, again = (Localizer(*case).localize(fresh, RATE) for case in cases)
+    np.testing.assert_allclose(places(after), [(2.5, 1.7)] * 10, atol=0.12)
+    assert after == again
+    assert min(each.confidence for each in after) > max(each.confidence for each in before)
     with pytest.raises(InputError, match="differ in their poses"):
         Localizer(changed(THREE, 0, position=(1.0, 1.0)), tmp_path / "adapted")
 
