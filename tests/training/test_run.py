@@ -152,8 +152,9 @@ def test_two_workers_train_the_weights_of_one(finished, tmp_path):
     assert np.quantile(np.abs(ours - theirs), 0.99) < 1e-5
 
 
-def test_a_search_resumes_and_writes_its_best_trial(run, refused, tmp_path):
-    flags = (*TINY, f"--run_dir={tmp_path}/search")
+def test_a_search_resumes_and_writes_its_best_trial(run, refused, tmp_path, data_dir, one_device, monkeypatch):
+    monkeypatch.setattr("tfssl.training.run.make_strategy", lambda: one_device)
+    flags = (*TINY, f"--run_dir={tmp_path}/search", f"--data_dir={data_dir}")
     assert run(tune, *flags, trials=1)[0] == 0
     first = (tmp_path / "search" / "trial-0" / "metrics.json").stat().st_mtime_ns
     assert run(tune, *flags, trials=2)[0] == 0

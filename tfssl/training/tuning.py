@@ -48,8 +48,8 @@ def tune(settings: Training, folder: Path, trials: int, data_dir: Path) -> Train
         return scores
 
     class Search(keras_tuner.RandomSearch):
-        def run_trial(self, trial: Any) -> dict[str, float]:
-            name, values = f"trial-{trial.trial_id}", trial.hyperparameters.values
+        def run_trial(self, trial: Any, **_: Any) -> dict[str, float]:
+            name, values = f"trial-{int(trial.trial_id)}", trial.hyperparameters.values
             try:
                 scores = run_trial(name, values)
             except DivergenceError:
