@@ -23,7 +23,7 @@ EXPECTED = np.load(STORED / "expected.npz")
 def test_stored_models_give_the_same_heatmaps_of_stored_records(model):
     (clips,) = read_clips(Records.open(STORED / "records"))
     np.testing.assert_array_equal(clips.sources, EXPECTED["sources"])
-    maps = load_model(STORED / model)(clips.layout).survey(clips.audio)[1]
+    maps = load_model(STORED / model)(clips.layout).survey(clips.audio).heatmaps
     np.testing.assert_allclose(maps, EXPECTED[model], rtol=0.01, atol=1e-5)
 
 

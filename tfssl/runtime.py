@@ -3,13 +3,27 @@
 import ctypes
 import os
 import platform
+import sys
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_CORES = os.cpu_count() or 1
+
+WORKERS = min(4, _CORES)
+"""How many runs of windows a detector looks at side by side."""
 
 
 def pool_tensors() -> None:
     """Has TensorFlow reuse its tensors' memory. Fresh pages from the system can take half of a step's time."""
     os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", "true")
+
+
+def share_cores() -> None:
+    """Gives each of TensorFlow's operations one worker's share of the cores, unless the program has loaded it already.
+
+    Workers whose operations each spread over every core spend a third of their time waiting for one another.
+    """
+    if "tensorflow" not in sys.modules:
+        os.environ.setdefault("TF_NUM_INTRAOP_THREADS", str(_CORES // WORKERS))
 
 
 def own_process() -> None:

@@ -13,14 +13,15 @@ from tfssl.audio.alignment import LISTENED_S, lag_s, onsets
 from tfssl.audio.channels import mic_channels, mic_samples, require_samples
 from tfssl.audio.resampling import Resampler
 from tfssl.audio.sound_file import check_sample_rate, open_sound, require_window, sound_files
-from tfssl.conventions import SAMPLE_RATE, Floats
+from tfssl.conventions import SAMPLE_RATE, WINDOW_S, Floats
 from tfssl.errors import InputError
 from tfssl.geometry.array import Array
 from tfssl.geometry.layout import Layout
 
 PathLike = str | os.PathLike[str]
 
-_BLOCK_S = 10
+# A whole number of windows, so that blocks seldom need joining.
+_BLOCK_S = 64 * WINDOW_S
 _LENGTH_SLACK_S = 1.0
 # Sound itself takes this long to cross a room, and models are trained to bear it.
 _HARMLESS_LAG_S = 0.035
@@ -50,7 +51,7 @@ class _Stream:
         """Blocks [sample, mic] of `_BLOCK_S` at the working rate; the last may be shorter."""
         resampler = Resampler(self.sample_rate, len(self.channels))
         lead_in = np.zeros((max(0, round(self.start_s * SAMPLE_RATE)), len(self.channels)), np.float32)
-        return _resized(itertools.chain([lead_in], resampler.all(self._checked())), _BLOCK_S * SAMPLE_RATE)
+        return _resized(itertools.chain([lead_in], resampler.all(self._checked())), round(_BLOCK_S * SAMPLE_RATE))
 
     def aligned(self, first: "_Stream") -> "_Stream":
         """Moved onto the first stream's clock: by its lag at the start, and by its drift if the take is long."""
@@ -68,7 +69,7 @@ class _Stream:
 
     def _lag_s(self, first: "_Stream", from_s: float) -> float | None:
         later = (dataclasses.replace(stream, start_s=stream.start_s - from_s) for stream in (first, self))
-        return lag_s(*(onsets(itertools.islice(stream.blocks(), LISTENED_S // _BLOCK_S)) for stream in later))
+        return lag_s(*(onsets(itertools.islice(stream.blocks(), round(LISTENED_S / _BLOCK_S))) for stream in later))
 
     def _checked(self) -> Iterator[Floats]:
         size, start = round(_BLOCK_S * self.sample_rate), max(0, round(-self.start_s * self.sample_rate))

@@ -85,11 +85,11 @@ def define_entropy(values: flags.FlagValues) -> None:
 
 def model_of(values: flags.FlagValues) -> Model:
     """The model that the flags of `define_model` and `define_entropy` ask for."""
-    model = load_model(values.model)
     if not values.entropy:
-        return model
+        return load_model(values.model)
     from tfssl.adaptation.entropy import AdaptingDetector, make_adapter
 
+    model = load_model(values.model)
     return functools.partial(
         AdaptingDetector, model=model, adapter=make_adapter(model, read_settings(values, Entropy()))
     )

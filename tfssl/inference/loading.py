@@ -11,7 +11,7 @@ from tfssl.geometry.layout import Layout
 from tfssl.models import calibration
 from tfssl.models.detector import Detector
 from tfssl.models.locations import is_saved_model, model_file
-from tfssl.runtime import pool_tensors
+from tfssl.runtime import pool_tensors, share_cores
 
 if TYPE_CHECKING:
     from tfssl.models.network import Network
@@ -32,6 +32,7 @@ def load_model(name: PathLike | None) -> Model:
         from tfssl.models.exported import ExportedDetector
 
         return functools.partial(ExportedDetector, path=path)
+    share_cores()
     return load_network(name)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tfssl.audio.channels import mic_channels, mic_samples, require_samples
-from tfssl.audio.health import deaf_mics, mic_names
+from tfssl.audio.health import mic_names
 from tfssl.audio.resampling import Resampler
 from tfssl.audio.sound_file import check_sample_rate
 from tfssl.audio.windows import WindowCutter
@@ -48,9 +48,8 @@ class Listener:
         times_s, windows = self._cutter.cut(block)
         if not len(times_s):
             return []
-        deaf = deaf_mics(windows, self._detector.layout)
+        peaks, maps, deaf = self._detector.survey(windows)
         self._name_deaf(times_s, deaf)
-        peaks, maps = self._detector.survey(windows, deaf)
         moments = []
         for time_s, heatmap, *window in zip(
             times_s, maps, peaks.places, peaks.confidence, peaks.uncertainty, strict=True

@@ -59,10 +59,9 @@ def steering_table(baselines: tf.Tensor, hertz: Floats) -> tf.Tensor:
     return tf.reshape(table, (keras.ops.shape(baselines)[0], len(hertz), -1, _DIRECTIONS.shape[1]))
 
 
-def steer(cross_spectra: tf.Tensor, mics: tf.Tensor, hertz: Floats) -> list[tf.Tensor]:
-    """Matches cross-spectra [array, bin, item, 2 x pair] with plane waves: [array, bin, item, azimuth] by elevation."""
-    tables = tf.split(steering_table(tf.subtract(*pairs(mics, 1)), hertz), len(ELEVATIONS), axis=-1)
-    return [tf.matmul(cross_spectra, table) for table in tables]
+def steering_tables(mics: tf.Tensor, hertz: Floats) -> tf.Tensor:
+    """The `steering_table` of arrays [array, mic, 3], as [elevation, array, bin, 2 x pair, azimuth]."""
+    return tf.stack(tf.split(steering_table(tf.subtract(*pairs(mics, 1)), hertz), len(ELEVATIONS), axis=-1))
 
 
 def spreads(mics: tf.Tensor, mask: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:

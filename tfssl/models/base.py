@@ -40,6 +40,10 @@ class LocalizingModel(keras.Model):
         """The features of audio [layout, window, array, mic, sample] that need no weights, which tf.data computes."""
         raise NotImplementedError
 
+    def prepared(self, geometry: Batch) -> Batch:
+        """What batches of one layout may bring along, so that it is not computed again for each."""
+        return {}
+
     def supervised_losses(self, outputs: dict[str, Any], batch: Batch, heatmap_loss: str) -> dict[str, tf.Tensor]:
         """Named losses [layout, window] against a batch's labels."""
         raise NotImplementedError

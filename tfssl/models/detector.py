@@ -2,19 +2,33 @@
 
 import abc
 import functools
-import os
 from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
 
 import numpy as np
 
 from tfssl.audio.health import deaf_mics
 from tfssl.conventions import WINDOW_SAMPLES, Floats
 from tfssl.geometry.layout import Layout
+from tfssl.runtime import WORKERS
 from tfssl.scoring.peaks import Peaks, find_peaks, fold
 
 _APART_M = 0.4
 _APART_DEG = 12.0
-_MOST_THREADS = 4
+
+
+class Survey(NamedTuple):
+    """What a detector makes of some windows.
+
+    Attributes:
+        peaks: Distinct candidates, the most confident first. A lone line of microphones reports one side only.
+        heatmaps: As `Detector.look` gives them.
+        deaf: [window, mic], as `deaf_mics` finds.
+    """
+
+    peaks: Peaks
+    heatmaps: Floats
+    deaf: np.ndarray
 
 
 class Detector(abc.ABC):
@@ -41,23 +55,24 @@ class Detector(abc.ABC):
         Heatmaps run from 0 to 1: [window, y, x] over the area, or [window, azimuth] evenly from 0 degrees.
         """
 
-    def survey(self, windows: Floats, deaf: np.ndarray | None = None) -> tuple[Peaks, Floats]:
-        """Distinct candidates, the most confident first, and heatmaps. A lone line reports one side only.
-
-        Microphones that are `deaf` [window, mic], by default as `deaf_mics` finds, get zeros and so are left out.
-        """
-        deaf = deaf_mics(windows, self.layout) if deaf is None else deaf
-        windows = windows * ~deaf[..., None] if deaf.any() else windows
-        starts = range(0, len(windows), self.windows_at_once)
-        runs = [windows[start : start + self.windows_at_once] for start in starts]
-        found, maps = zip(*(_threads().map if self.parallel and len(runs) > 1 else map)(self.look, runs), strict=True)
+    def survey(self, windows: Floats) -> Survey:
+        """Looks at any number of windows. Deaf microphones get zeros, and so are left out."""
+        runs = np.array_split(windows, -(-len(windows) // self.windows_at_once))
+        apply = _threads().map if self.parallel and len(runs) > 1 else map
+        found, maps, deaf = zip(*apply(self._look_without_deaf, runs), strict=True)
         peaks = Peaks.joined(found)
         if self.line_angle is not None:
             peaks = Peaks(fold(peaks.places, self.line_angle), peaks.confidence, peaks.uncertainty)
-        return peaks.thinned(_APART_M if self.layout.area else _APART_DEG), np.concatenate(maps)
+        peaks = peaks.thinned(_APART_M if self.layout.area else _APART_DEG)
+        return Survey(peaks, np.concatenate(maps), np.concatenate(deaf))
 
     def detect(self, windows: Floats) -> Peaks:
-        return self.survey(windows)[0]
+        return self.survey(windows).peaks
+
+    def _look_without_deaf(self, windows: Floats) -> tuple[Peaks, Floats, np.ndarray]:
+        windows = np.ascontiguousarray(windows)
+        deaf = deaf_mics(windows, self.layout)
+        return *self.look(windows * ~deaf[..., None] if deaf.any() else windows), deaf
 
 
 def read_peaks(outputs: dict[str, Floats], layout: Layout) -> tuple[Peaks, Floats]:
@@ -70,4 +85,4 @@ def read_peaks(outputs: dict[str, Floats], layout: Layout) -> tuple[Peaks, Float
 
 @functools.cache
 def _threads() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(min(_MOST_THREADS, os.cpu_count() or 1))
+    return ThreadPoolExecutor(WORKERS)

@@ -50,7 +50,7 @@ def _save(detector: NetworkDetector, stated: Layout, folder: Path, windows: int 
     @tf.function(input_signature=[tf.TensorSpec((windows, layout.mic_count, detector.window_samples))], autograph=False)
     def serve(audio: tf.Tensor) -> dict[str, tf.Tensor]:
         grouped = tf.gather(audio, mics, axis=1) * detector.geometry["mic_mask"][..., None]
-        outputs = network.read(detector.geometry | {"audio": grouped[None]}, positions=bool(layout.area))
+        outputs = network.read(detector.geometry | {"audio": grouped[None]})[detector.task]
         # The description rides along as an output, which both formats can hold with no further library.
         description = tf.constant(np.frombuffer(json.dumps(about).encode(), np.uint8))
         return {name: value[0] for name, value in outputs.items()} | {"about": description}
@@ -62,7 +62,7 @@ def _save(detector: NetworkDetector, stated: Layout, folder: Path, windows: int 
 
 def _compare(original: Detector, exported: Detector, layout: Layout) -> None:
     audio = simulate_room(_TRIAL, layout, (0,), 8).audio
-    (expected, expected_maps), (found, maps) = original.survey(audio), exported.survey(audio)
+    (expected, expected_maps, _), (found, maps, _) = original.survey(audio), exported.survey(audio)
     radius = 0.01 if layout.area else 0.2
     # A source right at the threshold may fall on either side of it.
     pairs = zip(expected.above(original.threshold + 0.02), found.above(original.threshold), strict=True)

@@ -10,6 +10,7 @@ from tfssl.audio.windows import middles
 from tfssl.conventions import Floats
 from tfssl.data.geometry import by_array, geometry_tensors, require_same_geometry
 from tfssl.geometry.layout import Layout
+from tfssl.layers.steering import AZIMUTHS, ELEVATIONS
 from tfssl.models.base import Batch, LocalizingModel
 from tfssl.models.calibration import Calibration
 from tfssl.models.detector import Detector, read_peaks
@@ -24,11 +25,12 @@ _SHAPES = {
     "area": (1, 2, 2),
     "cells": (1, None, None, 2),
     "corrections": (1, None, None, 2, None),
+    "steering": (len(ELEVATIONS), None, None, None, len(AZIMUTHS)),
 }
-# More would spill out of the cache, and fewer would not pay for the steering table.
-_WINDOWS_AT_ONCE = 16
-_CELL_WINDOWS_AT_ONCE = 2_000_000
-_MOST_MICS_IN_PARALLEL = 64
+# Fewer would not pay for starting two thousand operations, and more would spill out of the cache.
+_WINDOWS_AT_ONCE = 32
+_MIC_WINDOWS_AT_ONCE = 256
+_CELL_WINDOWS_AT_ONCE = 1_000_000
 
 
 class Network:
@@ -37,6 +39,7 @@ class Network:
     def __init__(self, model: LocalizingModel, name: str = "the model") -> None:
         self.model, self.name = model, name
         self.calibration: Calibration | None = None
+        self._traced_read = tf.function(self.read, autograph=False)
         self._graphs: dict[tuple[object, ...], Callable[[Batch], Batch]] = {}
 
     def __call__(self, layout: Layout) -> "NetworkDetector":
@@ -54,25 +57,31 @@ class Network:
             trained, aspects = Layout.from_toml(self.model.layout_toml), ("poses",) * self.model.fixed_poses
             require_same_geometry([trained], self.name, layout, "the given layout", ("mics", *aspects, "area"))
 
-    def read(self, batch: Batch, *, positions: bool) -> Batch:
-        """The "heatmaps" of a batch, and the fields of `Peaks` if the model finds its own."""
-        outputs = self.model(batch)
-        return self.model.read_positions(outputs) if positions else self.model.read_directions(outputs, batch["poses"])
+    def read(self, batch: Batch) -> dict[str, Batch]:
+        """The "positions" and "directions" that the model can give: "heatmaps", and any fields of `Peaks`."""
+        outputs, readings = self.model(batch), {}
+        if hasattr(self.model, "read_positions"):
+            readings["positions"] = self.model.read_positions(outputs)
+        if hasattr(self.model, "read_directions"):
+            readings["directions"] = self.model.read_directions(outputs, batch["poses"])
+        return readings
 
-    def graph(self, names: tuple[str, ...], *, positions: bool) -> Callable[[Batch], Batch]:
-        """`read`, traced for batches that hold audio and these tensors."""
-        if (positions, names) not in self._graphs:
-            shapes = {name: _SHAPES[name] for name in names} | {
-                "audio": (1, None, None, None, self.model.window_samples)
-            }
-            read = tf.function(lambda batch: self.read(batch, positions=positions), autograph=False)
+    def graph(self, names: tuple[str, ...], task: str) -> Callable[[Batch], Batch]:
+        """One task of `read`, traced for batches that hold audio and these tensors."""
+        if (task, names) not in self._graphs:
+            shapes = {name: _SHAPES[name] for name in names}
+            shapes["audio"] = (1, None, None, None, self.model.window_samples)
+            # The model is traced once for both tasks, and TensorFlow prunes what each does not need.
+            read = tf.function(lambda batch: self._traced_read(batch)[task], autograph=False)
             specs = {name: tf.TensorSpec(shape) for name, shape in shapes.items()}
-            self._graphs[positions, names] = read.get_concrete_function(specs)
-        return self._graphs[positions, names]
+            self._graphs[task, names] = read.get_concrete_function(specs)
+        return self._graphs[task, names]
 
 
 class NetworkDetector(Detector):
     """Its `geometry` is a batch for the layout, but for the audio."""
+
+    parallel = True
 
     def __init__(self, network: Network, layout: Layout) -> None:
         model, area = network.model, layout.area
@@ -83,13 +92,16 @@ class NetworkDetector(Detector):
         if network.calibration:
             geometry |= network.calibration.tensors(model.encoder.stft.hertz)
         self.geometry = {name: tf.constant(value[None], tf.float32) for name, value in geometry.items()}
-        self.windows_at_once = max(1, min(_WINDOWS_AT_ONCE, _CELL_WINDOWS_AT_ONCE // (cells.size * len(layout.arrays))))
-        self.parallel = geometry["mic_mask"].size <= _MOST_MICS_IN_PARALLEL
-        self._graph = network.graph(tuple(geometry), positions=bool(area))
+        self.task = "positions" if area else "directions"
+        self._constants = self.geometry | model.prepared(self.geometry)
+        self._graph = network.graph(tuple(self._constants), self.task)
+        by_mics = _MIC_WINDOWS_AT_ONCE // geometry["mic_mask"].size
+        by_cells = _CELL_WINDOWS_AT_ONCE // (cells[..., 0].size * len(layout.arrays))
+        self.windows_at_once = max(1, min(_WINDOWS_AT_ONCE, by_mics, by_cells))
 
     def batch(self, windows: Floats) -> Batch:
         audio = by_array(middles(windows, self.window_samples), self.layout)
-        return self.geometry | {"audio": tf.constant(audio[None], tf.float32)}
+        return self._constants | {"audio": tf.constant(audio[None], tf.float32)}
 
     def look(self, windows: Floats) -> tuple[Peaks, Floats]:
         outputs = self._graph(self.batch(windows))

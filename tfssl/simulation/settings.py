@@ -57,6 +57,7 @@ class Scenes(Settings):
     position_error_m: Range = setting(NONE, "Size of the error in each array's stated position.", most=0.5)
     spacing_error: Range = setting(NONE, "Size of the relative error in each array's stated size.", most=0.5)
     shadow_db: Range = setting(NONE, "Treble that a device's body takes from the microphones on its far side.", most=40)
+    shadow_share: float = setting(1.0, "Share of rooms whose devices have such a body, if shadow_db is set.", most=1)
     deaf_share: float = setting(0.0, "Share of rooms where one microphone gives only noise.", most=1)
     unsynchronised_share: float = setting(0.0, "Share of rooms where each array has its own lag and gain.", most=1)
 

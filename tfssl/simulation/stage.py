@@ -48,7 +48,10 @@ class Stage:
         size = fft.next_fast_len(responses.shape[-1] + MAX_LAG_SAMPLES + WINDOW_SAMPLES, real=True)
         transfers = fft.rfft(responses, size) * self.devices.errors(size)
         if scenes.shadow_db.high:
-            transfers *= shadows(self.layout, self.devices, self.places, scenes.shadow_db.draw(rng.spawn(1)[0]), size)
+            (own_rng,) = rng.spawn(1)
+            depth_db = scenes.shadow_db.draw(own_rng)
+            if own_rng.random() < scenes.shadow_share:
+                transfers *= shadows(self.layout, self.devices, self.places, depth_db, size)
         playlist = Playlist(rng, scenes.sounds, count=8 + examples // 16, lead_in=size - WINDOW_SAMPLES)
         band = self.devices.band(WINDOW_SAMPLES)
 

@@ -40,5 +40,5 @@ def picture(networks: Mapping[str, Network], domain: Domain) -> Figure:
     clips = next(read_clips(domain.shown))
     clips = clips[:: -(-len(clips) // _DRAWN_WINDOWS)]
     detectors = {name: network(clips.layout) for name, network in networks.items()}
-    maps = {name: detector.survey(clips.audio)[1] for name, detector in detectors.items()}
+    maps = {name: detector.survey(clips.audio).heatmaps for name, detector in detectors.items()}
     return draw_heatmaps(maps, clips, domain.description)

@@ -9,7 +9,7 @@ import tensorflow as tf
 from tfssl.conventions import SPEED_OF_SOUND
 from tfssl.layers.composite import Composite
 from tfssl.layers.pointwise import Pointwise
-from tfssl.layers.steering import AZIMUTHS, spreads, steer
+from tfssl.layers.steering import AZIMUTHS, spreads, steering_tables
 from tfssl.layers.stft import Stft
 from tfssl.models.steered.bins import Bins, describe_bins, log_gap, pooled_cross_spectra, shift
 
@@ -70,7 +70,8 @@ class SteeredEncoder(Composite):
         bins = describe_bins(spectra, mic_mask)
         # The array's size in radians of each frequency's wave sets how sharp, and how ambiguous, a vote can be.
         sizes = radius[:, None] * (2 * np.pi / SPEED_OF_SOUND * self.stft.hertz)
-        matches, patches = self._patches(bins, mics, sizes, tf.stack(shape, axis=-1))
+        tables = batch["steering"] if "steering" in batch else steering_tables(mics, self.stft.hertz)
+        matches, patches = self._patches(bins, tables, sizes, tf.stack(shape, axis=-1))
         votes, soundness, patches = self._votes(matches, patches, sizes)
         weights = tf.exp(tf.minimum(self.tally_weights(patches), 8))
         polar = self._polar(weights, votes, tf.reduce_mean(patches, axis=2), widths / radius[:, None], device)
@@ -83,7 +84,9 @@ class SteeredEncoder(Composite):
         }
         return {name: tf.reshape(x, (layouts, arrays, windows, *x.shape[2:])) for name, x in outputs.items()}
 
-    def _patches(self, bins: Bins, mics: tf.Tensor, sizes: tf.Tensor, shape: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    def _patches(
+        self, bins: Bins, tables: tf.Tensor, sizes: tf.Tensor, shape: tf.Tensor
+    ) -> tuple[tf.Tensor, tf.Tensor]:
         """Pools the best frames of each run and steers them.
 
         Returns:
@@ -102,7 +105,7 @@ class SteeredEncoder(Composite):
         pooled = tf.transpose(tf.reduce_sum(hidden * weights[..., None], axis=3), (0, 1, 3, 2, 4))
         cross = pooled_cross_spectra(bins, weights)
         items = tf.reshape(tf.transpose(cross, (0, 4, 1, 3, 2)), (arrays, bands, windows * RUNS, -1))
-        by_elevation = steer(items, mics, self.stft.hertz)
+        by_elevation = [tf.matmul(items, table) for table in tf.unstack(tables)]
 
         def per_window(values: tf.Tensor) -> tf.Tensor:
             return tf.transpose(tf.reshape(values, (arrays, bands, windows, RUNS, values.shape[-1])), (0, 2, 1, 3, 4))

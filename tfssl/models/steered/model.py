@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from tfssl.geometry.area import Area
-from tfssl.layers.steering import AZIMUTHS, turned
+from tfssl.layers.steering import AZIMUTHS, steering_tables, turned
 from tfssl.models.base import Batch
 from tfssl.models.heatmap import HeatmapModel
 from tfssl.models.steered.bearings import BearingHead, bearing_losses, peak_mask
@@ -34,6 +34,9 @@ class SteeredModel(HeatmapModel):
         outputs["bearings"] = self.bearing_head(outputs["polar"])
         peaks = strongest_peaks(outputs["logits"], outputs["cells"], CANDIDATES)
         return outputs | {"rounds": self.refiner(outputs, peaks, batch["poses"], batch["area"])}
+
+    def prepared(self, geometry: Batch) -> Batch:
+        return {"steering": steering_tables(geometry["mics"][0], self.encoder.stft.hertz)}
 
     def supervised_losses(self, outputs: dict[str, Any], batch: Batch, heatmap_loss: str) -> dict[str, tf.Tensor]:
         heatmap = super().supervised_losses(outputs, batch, heatmap_loss)["heatmap"]
