@@ -2,7 +2,7 @@
 
 import dataclasses
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from tfssl.errors import InputError
 from tfssl.geometry.layout import Layout
 from tfssl.inference.detections import Detection, detection
 from tfssl.models.detector import Detector
+from tfssl.scoring.peaks import Peaks
 
 _DEAF_WINDOWS = 6
 _log = logging.getLogger(__name__)
@@ -51,17 +52,17 @@ class Listener:
         peaks, maps, deaf = self._detector.survey(windows)
         self._name_deaf(times_s, deaf)
         moments = []
-        for time_s, heatmap, *window in zip(
-            times_s, maps, peaks.places, peaks.confidence, peaks.uncertainty, strict=True
-        ):
-            rows: Sequence[tuple[Any, ...]]
-            if self._tracker:
-                rows = self._tracker.update(*window)
-            else:
-                rows = [(*row, None) for row in zip(*window, strict=True) if row[1] >= self._threshold]
+        for time_s, heatmap, rows in zip(times_s.tolist(), maps, self._rows(peaks), strict=True):
             found = [detection(time_s, *row, line_angle=self._detector.line_angle) for row in rows]
-            moments.append(Moment(round(float(time_s), 4), found, heatmap))
+            moments.append(Moment(round(time_s, 4), found, heatmap))
         return moments
+
+    def _rows(self, peaks: Peaks) -> Iterable[Sequence[tuple[Any, ...]]]:
+        """Each window's sources as place, confidence, uncertainty and track."""
+        if self._tracker:
+            return map(self._tracker.update, peaks.places, peaks.confidence, peaks.uncertainty)
+        windows = zip(peaks.places.tolist(), peaks.confidence.tolist(), peaks.uncertainty.tolist(), strict=True)
+        return ([(*row, None) for row in zip(*each, strict=True) if row[1] >= self._threshold] for each in windows)
 
     def _name_deaf(self, times_s: Floats, deaf: np.ndarray) -> None:
         for time_s, now in zip(times_s, deaf, strict=True) if deaf.any() or self._deaf_runs.any() else ():

@@ -95,6 +95,8 @@ class NetworkDetector(Detector):
         self.task = "positions" if area else "directions"
         self._constants = self.geometry | model.prepared(self.geometry)
         self._graph = network.graph(tuple(self._constants), self.task)
+        # Staying on the calling thread saves a wait for each small operation, but works only within one device.
+        self._executor = "DEFAULT" if tf.config.get_visible_devices("GPU") else "SINGLE_THREADED_EXECUTOR"
         by_mics = _MIC_WINDOWS_AT_ONCE // geometry["mic_mask"].size
         by_cells = _CELL_WINDOWS_AT_ONCE // (cells[..., 0].size * len(layout.arrays))
         self.windows_at_once = max(1, min(_WINDOWS_AT_ONCE, by_mics, by_cells))
@@ -104,5 +106,6 @@ class NetworkDetector(Detector):
         return self._constants | {"audio": tf.constant(audio[None], tf.float32)}
 
     def look(self, windows: Floats) -> tuple[Peaks, Floats]:
-        outputs = self._graph(self.batch(windows))
+        with tf.experimental.function_executor_type(self._executor):
+            outputs = self._graph(self.batch(windows))
         return read_peaks({name: value.numpy()[0] for name, value in outputs.items()}, self.layout)

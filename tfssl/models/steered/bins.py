@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-import keras
 import tensorflow as tf
 
 from tfssl.audio.health import DEAD_BELOW
@@ -14,7 +13,7 @@ class Bins(NamedTuple):
 
     Attributes:
         real, imag: Unit phasors [array, window, mic, frame, bin]; zero at dead microphones.
-        cues: [array, window, frame, bin, cue].
+        cues: [cue, array, window, frame, bin].
         live_pairs: [array, window], how many pairs of microphones work.
     """
 
@@ -42,17 +41,20 @@ def describe_bins(spectra: tf.Tensor, mic_mask: tf.Tensor) -> Bins:
     gains = (live * tf.math.rsqrt(levels + (1 - live)))[..., None, None]
     power = power * gains**2
     inverse = tf.math.rsqrt(power + 1e-9)
-    real, imag = real * gains * inverse, imag * gains * inverse
+    scales = gains * inverse
+    real, imag = real * scales, imag * scales
     mean_power = tf.reduce_sum(power, axis=2) / count + 1e-8
     evenness = (tf.reduce_sum(power * inverse, axis=2) / count) ** 2 / mean_power
 
-    def unlike(other_real: tf.Tensor, other_imag: tf.Tensor) -> tf.Tensor:
-        along = tf.reduce_sum(real * other_real + imag * other_imag, axis=2)
-        across = tf.reduce_sum(imag * other_real - real * other_imag, axis=2)
-        return log_gap((along**2 + across**2) / count**2)
+    def unlike_previous(axis: int) -> tf.Tensor:
+        """How unlike the bin before it along an axis each bin is; the first is compared with the second."""
+        (real_a, real_b), (imag_a, imag_b) = ((_cut(x, 1, None, axis), _cut(x, 0, -1, axis)) for x in (real, imag))
+        along = tf.reduce_sum(real_a * real_b + imag_a * imag_b, axis=2)
+        across = tf.reduce_sum(imag_a * real_b - real_a * imag_b, axis=2)
+        gaps = log_gap((along**2 + across**2) / count**2)
+        return tf.concat([_cut(gaps, 0, 1, axis - 1), gaps], axis - 1)
 
-    unlike_earlier = unlike(shift(real, 1, axis=3), shift(imag, 1, axis=3))
-    unlike_lower = unlike(shift(real, 1, axis=4), shift(imag, 1, axis=4))
+    unlike_earlier, unlike_lower = unlike_previous(axis=3), unlike_previous(axis=4)
     loudness = tf.math.log(mean_power) / 3
     rise = loudness - shift(loudness, 1, axis=2)
     cues = [
@@ -70,9 +72,7 @@ def describe_bins(spectra: tf.Tensor, mic_mask: tf.Tensor) -> Bins:
         unlike_lower,
         shift(unlike_lower, -1, axis=3),
     ]
-    # Stacking along the last axis copies value by value, and takes five times as long as this.
-    by_bin = tf.transpose(tf.reshape(tf.stack(cues), (len(cues), -1)))
-    return Bins(real, imag, tf.reshape(by_bin, (*keras.ops.shape(loudness), len(cues))), live_pairs)
+    return Bins(real, imag, tf.stack(cues), live_pairs)
 
 
 def pooled_cross_spectra(bins: Bins, weights: tf.Tensor) -> tf.Tensor:
@@ -86,9 +86,11 @@ def pooled_cross_spectra(bins: Bins, weights: tf.Tensor) -> tf.Tensor:
     """
     weights = (weights / tf.maximum(bins.live_pairs, 1)[..., None, None, None])[:, :, None]
     in_runs = tf.concat([tf.shape(bins.real)[:3], tf.shape(weights)[3:]], axis=0)
-    (real_a, real_b), (imag_a, imag_b) = (pairs(tf.reshape(part, in_runs), 2) for part in (bins.real, bins.imag))
+    # Each of a pair's two factors takes the root of the weight, since microphones are fewer than pairs.
+    roots = tf.sqrt(weights)
+    (real_a, real_b), (imag_a, imag_b) = (pairs(tf.reshape(x, in_runs) * roots, 2) for x in (bins.real, bins.imag))
     products = (real_a * real_b + imag_a * imag_b, imag_a * real_b - real_a * imag_b)
-    return tf.concat([tf.reduce_sum(product * weights, axis=4) for product in products], axis=2)
+    return tf.concat([tf.reduce_sum(product, axis=4) for product in products], axis=2)
 
 
 def log_gap(likeness: tf.Tensor) -> tf.Tensor:
@@ -98,9 +100,9 @@ def log_gap(likeness: tf.Tensor) -> tf.Tensor:
 
 def shift(values: tf.Tensor, steps: int, *, axis: int) -> tf.Tensor:
     """Each place takes the value from `steps` earlier along an axis, or from as far later where there is none."""
-    size, before = values.shape[axis], (slice(None),) * axis
-    if steps > 0:
-        parts = [values[(*before, slice(steps, 2 * steps))], values[(*before, slice(size - steps))]]
-    else:
-        parts = [values[(*before, slice(-steps, None))], values[(*before, slice(2 * steps, steps))]]
-    return tf.concat(parts, axis)
+    spans = ((steps, 2 * steps), (0, -steps)) if steps > 0 else ((-steps, None), (2 * steps, steps))
+    return tf.concat([_cut(values, *span, axis) for span in spans], axis)
+
+
+def _cut(values: tf.Tensor, start: int, stop: int | None, axis: int) -> tf.Tensor:
+    return values[(*(slice(None),) * axis, slice(start, stop))]

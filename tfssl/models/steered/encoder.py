@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from tfssl.conventions import SPEED_OF_SOUND
 from tfssl.layers.composite import Composite
-from tfssl.layers.pointwise import Pointwise
+from tfssl.layers.pointwise import Planewise, Pointwise
 from tfssl.layers.steering import AZIMUTHS, spreads, steering_tables
 from tfssl.layers.stft import Stft
 from tfssl.models.steered.bins import Bins, describe_bins, log_gap, pooled_cross_spectra, shift
@@ -30,8 +30,8 @@ class SteeredEncoder(Composite):
 
     Returns:
         polar: [layout, array, window, azimuth, width], in each array's own frame.
-        votes: [layout, array, window, bin x run, azimuth], each patch's shares of one vote.
-        soundness: [layout, array, window, bin x run], the logit of the chance that a vote is for a source.
+        votes: [layout, array, window, run x bin, azimuth], each patch's shares of one vote.
+        soundness: [layout, array, window, run x bin], the logit of the chance that a vote is for a source.
         live: [layout, array, window], 1 where an array has two or more working microphones.
         features: [layout, array, window, width], a summary for discriminators.
     """
@@ -39,14 +39,14 @@ class SteeredEncoder(Composite):
     def __init__(self, width: int = 48, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.stft = Stft(size=256, hop=121, first_bin=2, stop_bin=114)
-        self.bin_layer = Pointwise(_BIN_WIDTH, use_bias=False)
+        self.bin_layer = Planewise(_BIN_WIDTH, use_bias=False)
         self.band_layers = keras.Sequential([Pointwise(32, "silu"), Pointwise(_BIN_WIDTH + _PATCH_WIDTH)])
-        self.bin_weight = Pointwise(1, use_bias=False)
-        self.patch_layer = Pointwise(_PATCH_WIDTH, use_bias=False)
-        self.first_vote = Pointwise(3, kernel_initializer="zeros")
-        self.second_layer = Pointwise(_PATCH_WIDTH, "relu")
-        self.window_layer = Pointwise(_PATCH_WIDTH, use_bias=False)
-        self.tally_weights = Pointwise(_TALLIES)
+        self.bin_weight = Planewise(1, use_bias=False)
+        self.patch_layer = Planewise(_PATCH_WIDTH, use_bias=False)
+        self.first_vote = Planewise(3, kernel_initializer="zeros")
+        self.second_layer = Planewise(_PATCH_WIDTH, "relu")
+        self.window_layer = Planewise(_PATCH_WIDTH, use_bias=False)
+        self.tally_weights = Planewise(_TALLIES)
         self.polar_layer = Pointwise(width)
         self.polar_context = Pointwise(width, use_bias=False)
         self.polar_blocks = [CircularBlock(width, dilation) for dilation in _DILATIONS]
@@ -74,7 +74,8 @@ class SteeredEncoder(Composite):
         matches, patches = self._patches(bins, tables, sizes, tf.stack(shape, axis=-1))
         votes, soundness, patches = self._votes(matches, patches, sizes)
         weights = tf.exp(tf.minimum(self.tally_weights(patches), 8))
-        polar = self._polar(weights, votes, tf.reduce_mean(patches, axis=2), widths / radius[:, None], device)
+        summary = tf.transpose(tf.reduce_mean(patches, axis=3), (1, 2, 0))
+        polar = self._polar(weights, votes, summary, widths / radius[:, None], device)
         outputs = {
             "polar": polar,
             "votes": votes,
@@ -90,64 +91,66 @@ class SteeredEncoder(Composite):
         """Pools the best frames of each run and steers them.
 
         Returns:
-            Matches [array, window, bin, run, azimuth], each at its best elevation; and features
-            [array, window, bin, run, feature].
+            Matches [array, window, run, bin, azimuth], each at its best elevation; and features
+            [feature, array, window, run, bin].
         """
-        arrays, windows, frames, bands, _ = keras.ops.shape(bins.cues)
+        _, arrays, windows, frames, bands = keras.ops.shape(bins.cues)
         octaves = np.log(self.stft.hertz / 2000) + tf.zeros_like(sizes)
         band = tf.concat([tf.stack([octaves, tf.math.log(sizes)], -1), shape[:, None] + 0 * sizes[..., None]], axis=-1)
-        bin_bias, patch_bias = tf.split(self.band_layers(band), (_BIN_WIDTH, _PATCH_WIDTH), axis=-1)
+        biases = tf.transpose(self.band_layers(band), (2, 0, 1))[:, :, None, None]
+        bin_bias, patch_bias = tf.split(biases, (_BIN_WIDTH, _PATCH_WIDTH))
 
-        hidden = tf.nn.relu(self.bin_layer(bins.cues) + bin_bias[:, None, None])
-        hidden = tf.reshape(hidden, (arrays, windows, RUNS, frames // RUNS, bands, _BIN_WIDTH))
-        weights = tf.exp(tf.clip_by_value(2 * self.bin_weight(hidden)[..., 0], -20, 20))
+        hidden = tf.nn.relu(self.bin_layer(bins.cues) + bin_bias)
+        hidden = tf.reshape(hidden, (_BIN_WIDTH, arrays, windows, RUNS, frames // RUNS, bands))
+        weights = tf.exp(tf.clip_by_value(2 * self.bin_weight(hidden)[0], -20, 20))
         weights /= tf.reduce_sum(weights, axis=3, keepdims=True)
-        pooled = tf.transpose(tf.reduce_sum(hidden * weights[..., None], axis=3), (0, 1, 3, 2, 4))
         cross = pooled_cross_spectra(bins, weights)
         items = tf.reshape(tf.transpose(cross, (0, 4, 1, 3, 2)), (arrays, bands, windows * RUNS, -1))
-        by_elevation = [tf.matmul(items, table) for table in tf.unstack(tables)]
+        level, below, above = by_elevation = [tf.matmul(items, table) for table in tf.unstack(tables)]
+        matches = tf.transpose(tf.maximum(level, tf.maximum(below, above)), (0, 2, 1, 3))
 
-        def per_window(values: tf.Tensor) -> tf.Tensor:
-            return tf.transpose(tf.reshape(values, (arrays, bands, windows, RUNS, values.shape[-1])), (0, 2, 1, 3, 4))
-
-        peaks = per_window(tf.stack([tf.reduce_max(tf.stop_gradient(each), axis=-1) for each in by_elevation], -1))
-        best = tf.reduce_max(peaks, axis=-1, keepdims=True)
-        count = tf.maximum(bins.live_pairs, 1)[..., None, None, None]
-        coherence = tf.stop_gradient(per_window(tf.reduce_sum(items**2, -1, keepdims=True))) * count
-        focus = tf.transpose(tf.reduce_sum(weights**2, axis=3), (0, 1, 3, 2))[..., None]
-        fit = [log_gap(peaks), log_gap(coherence), log_gap(best * tf.math.rsqrt(coherence + 1e-6)), 2 * best - 1, focus]
-        patches = tf.nn.relu(self.patch_layer(tf.concat([pooled, *fit], -1)) + patch_bias[:, None, :, None])
-        level, below, above = by_elevation
-        return per_window(tf.maximum(level, tf.maximum(below, above))), patches
+        peaks = tf.stack([tf.reduce_max(tf.stop_gradient(each), axis=-1) for each in by_elevation])
+        peaks = tf.reshape(tf.transpose(peaks, (0, 1, 3, 2)), (len(by_elevation), arrays, windows, RUNS, bands))
+        best = tf.reduce_max(peaks, axis=0)
+        coherence = tf.stop_gradient(tf.reduce_sum(cross**2, axis=2)) * tf.maximum(bins.live_pairs, 1)[..., None, None]
+        focus = tf.reduce_sum(weights**2, axis=3)
+        fit = [log_gap(coherence), log_gap(best * tf.math.rsqrt(coherence + 1e-6)), 2 * best - 1, focus]
+        inputs = tf.concat([tf.reduce_sum(hidden * weights, axis=4), log_gap(peaks), tf.stack(fit)], axis=0)
+        patches = tf.nn.relu(self.patch_layer(inputs) + patch_bias)
+        return tf.reshape(matches, (arrays, windows, RUNS, bands, len(AZIMUTHS))), patches
 
     def _votes(self, matches: tf.Tensor, patches: tf.Tensor, sizes: tf.Tensor) -> tuple[tf.Tensor, ...]:
-        """Each patch's vote [array, window, patch, azimuth], its soundness, and its features given the other votes."""
-        arrays, windows, bands, runs, azimuths = keras.ops.shape(matches)
-        first = tf.clip_by_value(2 * self.first_vote(patches), -8, 8)
-        sharpness = 5 * tf.exp(first[..., :1]) + 30 * tf.exp(first[..., 1:2]) / sizes[:, None, :, None, None] ** 2
-        votes = tf.nn.softmax(sharpness * matches)
+        """Each patch's vote, its soundness, and its features given the other votes.
 
-        def flat(values: tf.Tensor) -> tf.Tensor:
-            return tf.reshape(values, (arrays, windows, bands * runs, values.shape[-1]))
+        Returns:
+            [array, window, patch, azimuth], [array, window, patch] and [feature, array, window, patch].
+        """
+        arrays, windows, runs, bands, azimuths = keras.ops.shape(matches)
+        flat = (arrays, windows, runs * bands)
+        steady, by_size, soundness = tf.unstack(tf.clip_by_value(2 * self.first_vote(patches), -8, 8))
+        sharpness = 5 * tf.exp(steady) + 30 * tf.exp(by_size) / sizes[:, None, None] ** 2
+        votes = tf.nn.softmax(sharpness[..., None] * matches)
+        soundness, patches = tf.reshape(soundness, flat) - 1, tf.reshape(patches, (_PATCH_WIDTH, *flat))
 
         # A first count shows the main sources. Patches that disagree with it are noise, or a weaker source.
-        fixed, soundness = tf.stop_gradient(votes), flat(first[..., 2:3]) - 1
-        count = tf.matmul(tf.stop_gradient(tf.sigmoid(soundness) ** 2), flat(fixed), transpose_a=True)
+        by_run = tf.stop_gradient(votes)
+        fixed = tf.reshape(by_run, (*flat, azimuths))
+        count = tf.matmul(tf.stop_gradient(tf.sigmoid(soundness) ** 2)[:, :, None], fixed)
         count /= tf.reduce_max(count, axis=-1, keepdims=True)
-        support = tf.matmul(flat(fixed), tf.stack([count[:, :, 0], tf.square(count[:, :, 0] ** 2)], axis=-1))
-        over_time = tf.reduce_sum(fixed, axis=3, keepdims=True)
-        others = (shift(over_time, 2, axis=2) + shift(over_time, -2, axis=2), over_time, fixed)
-        nearby, same_band, own = (tf.reduce_sum(fixed * other, axis=-1, keepdims=True) for other in others)
-        context = flat(tf.math.log(tf.concat([nearby, same_band - own, own], axis=-1) * 10 + 0.01) / 2)
-        window = self.window_layer(tf.reduce_mean(flat(patches), axis=2, keepdims=True))
-        patches = self.second_layer(tf.concat([flat(patches) + window, soundness / 2, 2 * support - 1, context], -1))
-        return flat(votes), soundness[..., 0], patches
+        support = tf.matmul(tf.concat([count, tf.square(count**2)], axis=2), fixed, transpose_b=True)
+        over_time = tf.reduce_sum(by_run, axis=2, keepdims=True)
+        others = (shift(over_time, 2, axis=3) + shift(over_time, -2, axis=3), over_time, by_run)
+        nearby, same_band, own = (tf.reshape(tf.reduce_sum(by_run * other, axis=-1), flat) for other in others)
+        context = tf.math.log(tf.stack([nearby, same_band - own, own]) * 10 + 0.01) / 2
+        window = self.window_layer(tf.reduce_mean(patches, axis=3, keepdims=True))
+        inputs = [patches + window, soundness[None] / 2, 2 * tf.transpose(support, (2, 0, 1, 3)) - 1, context]
+        return tf.reshape(votes, (*flat, azimuths)), soundness, self.second_layer(tf.concat(inputs, axis=0))
 
     def _polar(
         self, weights: tf.Tensor, votes: tf.Tensor, summary: tf.Tensor, widths: tf.Tensor, device: tf.Tensor
     ) -> tf.Tensor:
         """Counts the votes in several ways, and reads the counts with convolutions around the circle."""
-        tallies = tf.transpose(tf.matmul(tf.transpose(weights, (0, 1, 3, 2)), votes), (0, 1, 3, 2))
+        tallies = tf.transpose(tf.matmul(tf.transpose(weights, (1, 2, 0, 3)), votes), (0, 1, 3, 2))
         totals = tf.reduce_mean(tallies, axis=2, keepdims=True) + 1e-9
         logs = tf.math.log(tallies / totals + 0.02)
         earlier, later = rolled(logs, 1), rolled(logs, -1)

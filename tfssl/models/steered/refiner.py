@@ -190,22 +190,20 @@ def _spectral_likeness(
     shares = tf.stop_gradient(tf.linalg.matrix_transpose(shares) * tf.sigmoid(encoded["soundness"])[..., None, :])
     leading, patches = keras.ops.shape(shares)[:-1], shares.shape[-1]
     # Rank is kept low for LiteRT, whose reductions take few axes.
-    by_band = tf.reduce_sum(tf.reshape(shares, (-1, patches // RUNS, RUNS)), axis=2)
-    by_run = tf.reduce_sum(tf.reshape(shares, (-1, patches // RUNS // 16, 16, RUNS)), axis=2)
+    by_band = tf.reduce_sum(tf.reshape(shares, (-1, RUNS, patches // RUNS)), axis=1)
+    by_run = tf.reduce_sum(tf.reshape(shares, (-1, 16)), axis=1)
     by_band, by_run = tf.reshape(by_band, (*leading, patches // RUNS)), tf.reshape(by_run, (*leading, patches // 16))
     typical = (belief / (tf.reduce_sum(belief, axis=-1, keepdims=True) + 1e-6))[:, None, :, None] + 0 * live
 
     def correlation(values: tf.Tensor) -> tf.Tensor:
-        unit = live * values * tf.math.rsqrt(tf.reduce_sum(values**2, axis=-1, keepdims=True) + 1e-3)
-        others = (tf.reduce_sum(unit, axis=1, keepdims=True) - unit) / tf.maximum(tf.reduce_sum(live, 1) - 1, 1)[
-            :, None
-        ]
-        return 3 * tf.reduce_sum(unit * others, axis=-1)
+        unit = values * (live * tf.math.rsqrt(tf.reduce_sum(values**2, axis=-1, keepdims=True) + 1e-3))
+        return tf.reduce_sum(unit * (tf.reduce_sum(unit, axis=1, keepdims=True) - unit), axis=-1)
 
     # Against the typical candidate, a true pairing correlates and a crossed one anticorrelates.
     contrasts = [values - tf.matmul(typical, values) for values in (shares, by_band, by_run)]
     plain = [values - tf.reduce_mean(values, axis=-1, keepdims=True) for values in (by_band, by_run)]
-    return tf.stack([correlation(values) for values in contrasts + plain], axis=-1)
+    other_arrays = tf.maximum(tf.reduce_sum(live, axis=1, keepdims=True) - 1, 1)
+    return tf.stack([correlation(values) for values in contrasts + plain], axis=-1) * (3 / other_arrays)
 
 
 def candidate_losses(rounds: list[Candidates], batch: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
