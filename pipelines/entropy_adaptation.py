@@ -93,7 +93,7 @@ class _Test:
     def utterances(self, place: Place, voices: list[Path]) -> Iterator[tuple[Floats, np.ndarray]]:
         """Each voice's windows, whose middles are the classifier's blocks, and their true classes."""
         model, rng = self.network.model, np.random.default_rng(0)
-        truth = true_class(place.azimuth_deg, place.distance_m, _MOUTH_M - _HEIGHT_M)
+        truth = int(true_class(place.azimuth_deg, place.distance_m, _MOUTH_M - _HEIGHT_M))
         for voice in voices:
             clean = soundfile.read(voice, _UTTERANCE_SAMPLES, dtype="float32")[0]
             blocks, voiced = heard_blocks(rng, clean, place.response, hop=model.hop_samples)

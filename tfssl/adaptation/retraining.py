@@ -8,6 +8,7 @@ import numpy as np
 import tensorflow as tf
 from tqdm import trange
 
+from tfssl.adaptation.entropy import entropy
 from tfssl.adaptation.guard import CLEAR, evidence
 from tfssl.adaptation.sample import Sample
 from tfssl.audio.clips import Clips
@@ -62,7 +63,7 @@ def by_entropy(network: Network, sample: Sample) -> Network:
     def step(batch: dict[str, tf.Tensor]) -> None:
         with tf.GradientTape() as tape:
             logits = tf.reshape(model(batch)["logits"], (_BATCH, -1))
-            loss = -tf.reduce_sum(tf.nn.softmax(logits) * tf.nn.log_softmax(logits)) / _BATCH
+            loss = tf.reduce_mean(entropy(logits))
         gradients = tape.gradient(loss, variables, unconnected_gradients="zero")
         optimizer.apply([tf.convert_to_tensor(each) for each in gradients], variables)
 

@@ -13,7 +13,7 @@ from tfssl.layers.input_transform import LinearInputTransform
 from tfssl.layers.noise_space import BINS, BLOCK_HOP, BLOCK_SAMPLES, noise_space
 from tfssl.layers.steering import AZIMUTHS, turned
 from tfssl.models.base import Batch, LocalizingModel
-from tfssl.scoring.blocks import ABOVE_M, FAR_M, REGIONS
+from tfssl.scoring.blocks import REGIONS, true_class
 from tfssl.simulation.faults import DEFAULT_HEIGHT_M
 
 CLASSES = 1 + REGIONS * len(AZIMUTHS)
@@ -21,13 +21,12 @@ _BLOCKS = 8
 
 
 def classes(batch: Batch) -> tf.Tensor:
-    """Each window's class [layout, window] in the array's frame, as `tfssl.scoring.blocks` numbers them."""
+    """Each window's class [layout, window] in the array's frame."""
     source, heights = batch["sources"][:, :, 0], batch["heights"]
     distance, bearing = to_polar(source, batch["poses"])
-    above = source[..., 2] - tf.where(heights == 0, DEFAULT_HEIGHT_M, heights) > ABOVE_M
-    region = tf.cast(distance > FAR_M, tf.int32) + 2 * tf.cast(above, tf.int32)
-    azimuth = tf.cast(tf.round(bearing / AZIMUTHS[1]), tf.int32) % len(AZIMUTHS)
-    return (1 + len(AZIMUTHS) * region + azimuth) * tf.cast(batch["source_mask"][..., 0], tf.int32)
+    rise = source[..., 2] - tf.where(heights == 0, DEFAULT_HEIGHT_M, heights)
+    numbers = true_class(bearing * (180 / np.pi), distance, rise, keras.ops)
+    return tf.cast(numbers * batch["source_mask"][..., 0], tf.int32)
 
 
 def by_azimuth(posteriors: tf.Tensor) -> tf.Tensor:

@@ -1,5 +1,8 @@
 """Takeda's classes, and correctness block by block. Class 0 is "no sound"; the others are 1 + 72 x region + azimuth."""
 
+from types import ModuleType
+from typing import Any
+
 import numpy as np
 
 from tfssl.conventions import Floats
@@ -10,8 +13,10 @@ FAR_M = 1.5
 ABOVE_M = 0.3
 
 
-def true_class(azimuth_deg: float, distance_m: float, rise_m: float) -> int:
-    return 1 + STEPS * ((distance_m > FAR_M) + 2 * (rise_m > ABOVE_M)) + round(azimuth_deg / 5) % STEPS
+def true_class(azimuth_deg: Any, distance_m: Any, rise_m: Any, ops: ModuleType = np) -> Any:
+    """The class of a source, as a float. `ops` is NumPy, or `keras.ops` for tensors."""
+    region = ops.where(distance_m > FAR_M, 1.0, 0.0) + ops.where(rise_m > ABOVE_M, 2.0, 0.0)
+    return 1 + STEPS * region + ops.round(azimuth_deg * STEPS / 360) % STEPS
 
 
 def most_likely(logits: Floats) -> np.ndarray:
