@@ -5,8 +5,10 @@ import itertools
 from pathlib import Path
 
 import numpy as np
+from absl import flags
 
 from tfssl import files
+from tfssl.audio.sound_file import sound_files
 from tfssl.geometry.array import Array, as_points
 
 
@@ -31,3 +33,16 @@ def link_files(folder: Path, paths: list[Path]) -> Path:
         if not (link := folder / f"{index}-{path.name}").exists():
             link.symlink_to(path.resolve())
     return folder
+
+
+def define_music(values: flags.FlagValues) -> None:
+    flags.DEFINE_string("music", "", "A folder with classical/, funk/ and jazz/. By default, built-in sounds.", values)
+
+
+def split_music(music: str, output: Path) -> dict[str, str]:
+    """Values for `sounds`: the first piece of classical and of funk to test, the others to train, and all jazz."""
+    if not music:
+        return {"train": "", "test": ""}
+    classical, funk, jazz = (sound_files(Path(music) / genre) for genre in ("classical", "funk", "jazz"))
+    parts = {"train": classical[1:] + funk[1:], "test": classical[:1] + funk[:1], "jazz": jazz}
+    return {name: str(link_files(output / name, paths)) for name, paths in parts.items()}

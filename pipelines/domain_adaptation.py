@@ -13,9 +13,8 @@ from absl import flags
 from scipy import stats
 
 from pipelines.charts import save_bars
-from pipelines.datasets import link_files
+from pipelines.datasets import define_music, split_music
 from pipelines.results import TEST_SEED, define_runs, method, report, scored, spread, trained
-from tfssl.audio.sound_file import sound_files
 from tfssl.cli import command
 from tfssl.data.manifest import Records
 from tfssl.data.writing import cached_records
@@ -45,14 +44,12 @@ def define(values: flags.FlagValues) -> None:
     define_runs(values, "runs/domain_adaptation")
     flags.DEFINE_list("methods", list(PAPER), "Flagfiles in configs/ to compare.", values)
     flags.DEFINE_integer("seeds", 3, "How many seeds; the paper has 5.", lower_bound=1, flag_values=values)
-    flags.DEFINE_string(
-        "music", None, "A folder with classical/, funk/ and jazz/. By default, built-in sounds.", values
-    )
+    define_music(values)
 
 
 def main(values: flags.FlagValues) -> None:
     output = Path(values.output)
-    sounds = _split_music(Path(values.music), output / "music") if values.music else {"train": "", "test": ""}
+    sounds = split_music(values.music, output / "music")
     heard = sounds.pop("train")
     shared = [f"--source_sounds={heard}", f"--target_sounds={heard}", *values.train_flag]
     target = method("s", *shared).target
@@ -103,13 +100,6 @@ def _row(name: str, models: list[Any], scores: dict[str, dict[str, list[dict[str
         **{key: spread(score[key.lower()] for score in test) for key in ("Precision", "Recall", "RMSE")},
         "Paper's F1": spread([2 * precision * recall / (precision + recall)] if recall else []),
     }
-
-
-def _split_music(music: Path, output: Path) -> dict[str, str]:
-    """Folders of links: the first piece of classical and of funk to test, the others to train, and all jazz."""
-    classical, funk, jazz = (sound_files(music / genre) for genre in ("classical", "funk", "jazz"))
-    parts = {"train": classical[1:] + funk[1:], "test": classical[:1] + funk[:1], "jazz": jazz}
-    return {name: str(link_files(output / name, paths)) for name, paths in parts.items()}
 
 
 if __name__ == "__main__":

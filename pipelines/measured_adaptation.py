@@ -21,7 +21,7 @@ from tfssl.geometry.layout import Layout
 from tfssl.simulation.layouts import DEFAULT_LAYOUT
 
 METHODS = ("s", "s_plus", "grint_grout", "r")
-_SCENES = ("layouts=moved", "examples_per_room=32", "source_spacing_m=1.2")
+_SCENES = ("layouts=moved", "examples_per_room=96", "source_spacing_m=1.2")
 
 
 def define(values: flags.FlagValues) -> None:
@@ -39,7 +39,13 @@ def main(values: flags.FlagValues) -> None:
     _split_by_place(responses, output)
     shared = [
         *(f"--{domain}_{flag}" for domain in ("source", "target") for flag in _SCENES),
-        *("--fusion=et", f"--layout={output}/layout.toml", f"--target_responses={output}/train.csv"),
+        *(
+            "--fusion=polar",
+            "--inputs=pairs",
+            "--encoders=shared",
+            f"--layout={output}/layout.toml",
+            f"--target_responses={output}/train.csv",
+        ),
         *("--target_faulty_share=0", "--target_site_seed=", *values.train_flag),
     ]
     held_out = dataclasses.replace(method("s", *shared).target, responses=f"{output}/test.csv")

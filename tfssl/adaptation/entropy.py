@@ -12,6 +12,7 @@ from tfssl.audio.windows import middles
 from tfssl.conventions import Floats
 from tfssl.data.geometry import geometry_tensors
 from tfssl.errors import InputError
+from tfssl.geometry.array import wrap
 from tfssl.geometry.layout import Layout
 from tfssl.inference.loading import Model
 from tfssl.models.detector import Detector, read_peaks
@@ -139,7 +140,7 @@ def agreed_targets(posteriors: Floats, blocks: Floats) -> Floats:
     agreed = loud & (near.max(axis=1) > np.maximum(0.3 * votes.sum(axis=1), 0.1 * nearness.sum(axis=1)))
     common, own = (near + votes).argmax(axis=1), posteriors[:, 1:].argmax(axis=1)
     # Echoes can shift most blocks by one step, so a majority is no reason to overrule a block that is that near.
-    beside = np.abs((own - common + STEPS // 2) % STEPS - STEPS // 2) <= 1
+    beside = np.abs(wrap(own - common, STEPS)) <= 1
     return np.where(agreed[:, None], np.eye(1 + STEPS)[1 + np.where(beside, own, common)], posteriors)
 
 

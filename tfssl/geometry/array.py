@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,11 @@ MIN_SPACING_M = 0.002
 _LINE_TOLERANCE_M = 0.002
 
 Point = tuple[float, float, float]
+
+
+def wrap(angles: Any, period: float = 2 * np.pi) -> Any:
+    """Angles as their equals within half a period of 0."""
+    return (angles + period / 2) % period - period / 2
 
 
 def turn(points: Floats, angle: float) -> Floats:

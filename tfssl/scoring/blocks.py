@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from tfssl.conventions import Floats
+from tfssl.geometry.array import wrap
 
 STEPS, REGIONS = 72, 4
 # The paper draws its regions without figures; these are tfssl's.
@@ -28,6 +29,6 @@ def most_likely(logits: Floats) -> np.ndarray:
 
 def correctness(answers: np.ndarray, truth: np.ndarray) -> Floats:
     """The shares of blocks that are right in azimuth or silence; within one step; and in the region too."""
-    steps = np.abs((answers[0] - truth + STEPS // 2) % STEPS - STEPS // 2)
+    steps = np.abs(wrap(answers[0] - truth, STEPS))
     steps = np.where((answers[0] == 0) == (truth == 0), steps, STEPS)
     return np.mean([steps == 0, steps <= 1, answers[1] == truth], axis=1)

@@ -8,6 +8,7 @@ from scipy import ndimage
 
 from tfssl.conventions import Floats
 from tfssl.geometry.area import Area
+from tfssl.geometry.array import wrap
 
 MAX_PEAKS = 8
 
@@ -49,14 +50,14 @@ def distances(first: Floats, second: Floats) -> Floats:
     """Metres between places [..., 2], or degrees around the circle between azimuths [..., 1]."""
     offsets = first - second
     if offsets.shape[-1] == 1:
-        return np.abs((offsets[..., 0] + 180) % 360 - 180)
+        return np.abs(wrap(offsets[..., 0], 360))
     return np.hypot(offsets[..., 0], offsets[..., 1])
 
 
 def fold(azimuths_deg: Floats, line_angle: float) -> Floats:
     """Azimuths mirrored, where need be, onto the left of a line that points at `line_angle` radians."""
     line_deg = np.degrees(line_angle)
-    return (line_deg + np.abs((azimuths_deg - line_deg + 180) % 360 - 180)) % 360
+    return (line_deg + np.abs(wrap(azimuths_deg - line_deg, 360))) % 360
 
 
 def find_peaks(maps: Floats, area: Area | None) -> Peaks:

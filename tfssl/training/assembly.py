@@ -11,8 +11,8 @@ from tfssl.models.direction import DirectionModel
 from tfssl.models.heatmap import HeatmapModel
 from tfssl.models.learned.encoder import LearnedEncoder
 from tfssl.models.learned.fusions import FUSIONS
+from tfssl.models.polar_fusion import PolarFusion
 from tfssl.models.steered.encoder import SteeredEncoder
-from tfssl.models.steered.fusion import PolarFusion
 from tfssl.models.steered.model import SteeredModel
 from tfssl.training.settings import Training
 
@@ -33,7 +33,10 @@ def make_model(settings: Training, layout: Layout, others: Iterable[Layout] = ()
     elif settings.encoder == "direction":
         model = DirectionModel(layout.mic_count, settings.width, layout_toml=layout.to_toml())
     else:
-        encoder = LearnedEncoder([len(array.mics) for array in layout.arrays], settings.width, settings.inputs)
+        shared, devices = settings.encoders == "shared", {array.offsets.round(5).tobytes() for array in layout.arrays}
+        if shared and len(devices) > 1:
+            raise InputError("the layout's arrays differ, so they cannot share an encoder. Use --encoders=separate.")
+        encoder = LearnedEncoder([len(array.mics) for array in layout.arrays], settings.width, settings.inputs, shared)
         assert layout.area
         fusion = FUSIONS[settings.fusion](len(layout.arrays), settings.width, reach_m=math.hypot(*layout.area.size))
         model = HeatmapModel(encoder, fusion, sigma_m=settings.sigma_m, layout_toml=layout.to_toml())

@@ -31,11 +31,14 @@ class Training(Settings):
     fusion: str = setting(
         "merged",
         "How the learned encoder's arrays are joined. merged serves one layout; the others serve any poses.",
-        choices=("merged", "plain", "fc", "et"),
+        choices=("merged", "plain", "fc", "et", "polar"),
     )
     initial_model: str = setting("", "Start from this run folder, or from 'shipped', in place of random weights.")
     width: int = setting(128, "Width of the learned encoder and its decoder, or of the classifier.", least=4, most=4096)
-    inputs: str = setting("phases", "What the learned encoder hears of the STFT.", choices=("phases", "raw"))
+    inputs: str = setting("phases", "What the learned encoder hears of the STFT.", choices=("phases", "pairs", "raw"))
+    encoders: str = setting(
+        "separate", "Whether arrays of one device share a learned encoder.", choices=("separate", "shared")
+    )
     heatmap_loss: str = setting("cross_entropy", "The paper uses mse.", choices=("cross_entropy", "mse"))
     sigma_m: float = setting(0.3, "Width of the Gaussian drawn at each source.", least=0.01)
     radius_m: float = setting(1.0, "How near a detection must be to count, in scores and thresholds.", least=0.01)

@@ -1,4 +1,4 @@
-"""Four ways from the arrays' features to one heatmap (sections 3 and 4.2).
+"""Five ways from the arrays' features to one heatmap (sections 3 and 4.2).
 
 Each is called with the encoder's outputs, poses [layout, array, 3] and cells [layout, y, x, 2], and gives logits
 [layout, window, y, x].
@@ -9,13 +9,16 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from tfssl.layers.circular import CircularBlock
 from tfssl.layers.composite import Composite
 from tfssl.layers.explicit_transform import ExplicitTransform, to_array_frame
 from tfssl.layers.pointwise import Pointwise
+from tfssl.models.polar_fusion import PolarFusion
 
 # Nearly every cell is empty, and starting there saves the first few hundred steps.
 _EMPTY_LOGIT = -4.0
 _FINE = 4
+_AZIMUTHS, _POLAR_WIDTH = 180, 8
 
 
 @keras.saving.register_keras_serializable("tfssl")
@@ -118,4 +121,34 @@ class ExplicitFusion(PlainFusion):
         return poses
 
 
-FUSIONS = {"merged": MergedFusion, "plain": PlainFusion, "fc": DensePoseFusion, "et": ExplicitFusion}
+@keras.saving.register_keras_serializable("tfssl")
+class PolarExplicitFusion(Composite):
+    """The explicit transform on polar maps, from one decoder for all arrays.
+
+    A small array hears bearings and hardly any range. A bearing is one unit of a polar map, and a whole ray of a square
+    one, so this learns far sooner.
+    """
+
+    fixed_poses = False
+
+    def __init__(self, array_count: int, width: int, reach_m: float, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.decoder = Pointwise(_AZIMUTHS * _POLAR_WIDTH)
+        self.blocks = [CircularBlock(_POLAR_WIDTH, dilation) for dilation in (1, 3)]
+        self.merge = PolarFusion()
+
+    def call(self, encoded: dict[str, tf.Tensor], poses: tf.Tensor, cells: tf.Tensor) -> tf.Tensor:
+        features = encoded["features"]
+        polar = tf.reshape(self.decoder(features), (*keras.ops.shape(features)[:3], _AZIMUTHS, _POLAR_WIDTH))
+        for block in self.blocks:
+            polar = block(polar)
+        return self.merge({"polar": polar, "live": tf.ones_like(features[..., 0])}, poses, cells)
+
+
+FUSIONS = {
+    "merged": MergedFusion,
+    "plain": PlainFusion,
+    "fc": DensePoseFusion,
+    "et": ExplicitFusion,
+    "polar": PolarExplicitFusion,
+}

@@ -6,11 +6,11 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from tfssl.layers.circular import rolled
 from tfssl.layers.composite import Composite
 from tfssl.layers.explicit_transform import to_polar
 from tfssl.layers.pointwise import Pointwise
 from tfssl.layers.steering import AZIMUTHS, wrap
-from tfssl.models.steered.encoder import rolled
 
 RIGHT_WITHIN = np.radians(10)
 """A direction's confidence is the chance that a source lies this near."""

@@ -7,6 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from tfssl.conventions import SPEED_OF_SOUND
+from tfssl.layers.circular import CircularBlock, rolled
 from tfssl.layers.composite import Composite
 from tfssl.layers.pointwise import Planewise, Pointwise
 from tfssl.layers.steering import AZIMUTHS, spreads, steering_tables
@@ -161,25 +162,3 @@ class SteeredEncoder(Composite):
         for block in self.polar_blocks:
             polar = block(polar)
         return polar
-
-
-@keras.saving.register_keras_serializable("tfssl")
-class CircularBlock(Composite):
-    """A residual convolution over [..., azimuth, width] that also sees the strongest response around the circle."""
-
-    def __init__(self, width: int, dilation: int, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        self.dilation = dilation
-        self.local = Pointwise(width)
-        self.whole = Pointwise(width, use_bias=False, kernel_initializer="zeros")
-        self.out = Pointwise(width, kernel_initializer="zeros")
-
-    def call(self, polar: tf.Tensor) -> tf.Tensor:
-        near = tf.concat([rolled(polar, self.dilation), polar, rolled(polar, -self.dilation)], axis=-1)
-        return polar + self.out(tf.nn.relu(self.local(near) + self.whole(tf.reduce_max(polar, -2, keepdims=True))))
-
-
-def rolled(polar: tf.Tensor, steps: int) -> tf.Tensor:
-    """Values [..., azimuth, channel] moved `steps` counter-clockwise."""
-    cut = -steps % len(AZIMUTHS)
-    return tf.concat([polar[..., cut:, :], polar[..., :cut, :]], axis=-2)

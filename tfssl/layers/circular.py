@@ -1,0 +1,31 @@
+"""Convolutions around the circle of azimuths."""
+
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from tfssl.layers.composite import Composite
+from tfssl.layers.pointwise import Pointwise
+
+
+@keras.saving.register_keras_serializable("tfssl")
+class CircularBlock(Composite):
+    """A residual convolution over [..., azimuth, width] that also sees the strongest response around the circle."""
+
+    def __init__(self, width: int, dilation: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.dilation = dilation
+        self.local = Pointwise(width)
+        self.whole = Pointwise(width, use_bias=False, kernel_initializer="zeros")
+        self.out = Pointwise(width, kernel_initializer="zeros")
+
+    def call(self, polar: tf.Tensor) -> tf.Tensor:
+        near = tf.concat([rolled(polar, self.dilation), polar, rolled(polar, -self.dilation)], axis=-1)
+        return polar + self.out(tf.nn.relu(self.local(near) + self.whole(tf.reduce_max(polar, -2, keepdims=True))))
+
+
+def rolled(polar: tf.Tensor, steps: int) -> tf.Tensor:
+    """Values [..., azimuth, channel] moved `steps` counter-clockwise."""
+    cut = -steps % polar.shape[-2]
+    return tf.concat([polar[..., cut:, :], polar[..., :cut, :]], axis=-2)
