@@ -19,7 +19,7 @@ from tfssl.conventions import Floats
 from tfssl.geometry.layout import Layout
 from tfssl.inference.loading import Model, load_network
 from tfssl.scoring.metrics import match
-from tfssl.settings import Range
+from tfssl.settings import Range, checksum
 from tfssl.simulation.layouts import DEFAULT_LAYOUT
 from tfssl.simulation.settings import Scenes
 from tfssl.simulation.stage import simulate_room
@@ -75,7 +75,8 @@ def main(values: flags.FlagValues) -> None:
         case = (sound, dataclasses.replace(sound, **_FAULTS | kinds[kind][1]), layouts[kind], index)
         rooms.append({"kind": kind})
         for name in values.methods:
-            rooms[-1] |= remembered(output / f"{index}-{name}.json", functools.partial(_trial, *case, name))
+            path = output / f"{index}-{name}-{checksum(sound, *sound.file_sizes, *sound.tables)}.json"
+            rooms[-1] |= remembered(path, functools.partial(_trial, *case, name))
     report(output / "rooms.md", [_room_row(room, values.methods) for room in rooms])
     report(output / "table.md", [_summary(rooms, name) for name in values.methods])
 
@@ -122,15 +123,14 @@ def _summary(rooms: list[dict[str, Any]], name: str) -> dict[str, str]:
         [(room[name]["f1"] - room["faulty"], room["sound"] - room["faulty"]) for room in rooms]
     )
     criteria = [room[name].get("criterion", np.nan) for room in rooms]
+    correlation = stats.spearmanr(criteria, gains).statistic
     return {
         "Method": name,
         "Mean F1 lost": f"{losses.mean():.3f}",
         "Won back": f"{gains.sum() / losses.sum():.0%}",
         "Change of F1: least, median, most": ", ".join(f"{each:+.2f}" for each in np.quantile(gains, [0, 0.5, 1])),
         "Rooms worse by 2 standard errors": str(np.sum(gains < [-2 * room[name]["error"] for room in rooms])),
-        "Rank correlation of focus and F1 gains": f"{stats.spearmanr(criteria, gains).statistic:.2f}".replace(
-            "nan", "-"
-        ),
+        "Rank correlation of focus and F1 gains": "-" if np.isnan(correlation) else f"{correlation:.2f}",
     }
 
 

@@ -10,6 +10,7 @@ from absl import flags
 from pipelines.results import TEST_SEED, report
 from tfssl.adaptation.sample import Sample
 from tfssl.cli import command
+from tfssl.geometry.array import wrap
 from tfssl.geometry.layout import Layout
 from tfssl.geometry.presets import preset
 from tfssl.inference.loading import load_network
@@ -59,7 +60,7 @@ def _trial(spots: int, index: int) -> tuple[float, bool]:
     stated = Layout((wrong, *others), clips.layout.area)
     sample = Sample.of(stated, clips.audio, clips if spots else None)
     found = true_poses(load_network(None), sample, Calibration.none(stated))[0].arrays[0]
-    return abs((np.degrees(found.yaw - true.yaw) + 180) % 360 - 180), not found.upside_down
+    return abs(np.degrees(wrap(found.yaw - true.yaw))), not found.upside_down
 
 
 if __name__ == "__main__":

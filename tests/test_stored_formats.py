@@ -11,7 +11,7 @@ from tfssl import InputError
 from tfssl.data.manifest import Records
 from tfssl.data.pipeline import read_clips
 from tfssl.inference.loading import load_model
-from tfssl.models.saving import load_network
+from tfssl.models.saving import read_network
 from tfssl.train import settings_from
 from tfssl.training.run import train
 
@@ -33,7 +33,7 @@ def test_a_stored_run_resumes_from_its_checkpoint(tmp_path, one_device):
     )
     train(settings_from(f"--flagfile={run}/settings.flags"), run, strategy=one_device)
     for ours, stored in zip(
-        *(load_network(each / "model.keras").get_weights() for each in (run, STORED / "run")), strict=True
+        *(read_network(each / "model.keras").get_weights() for each in (run, STORED / "run")), strict=True
     ):
         np.testing.assert_array_equal(ours, stored)
 

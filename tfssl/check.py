@@ -27,7 +27,7 @@ def define(values: flags.FlagValues) -> None:
 
 
 def main(values: flags.FlagValues) -> None:
-    from tfssl.display.plan import draw_layout
+    from tfssl.display.plan import draw_plan
 
     layout_path, output = required_path(values, "layout"), path_of(values, "output")
     layout = Layout.load(layout_path)
@@ -37,7 +37,7 @@ def main(values: flags.FlagValues) -> None:
     for fault in faults or ():
         print(fault)
     with files.atomic(output := output or layout_path.with_suffix(".check.png")) as scratch:
-        draw_layout(layout).savefig(scratch)
+        draw_plan(layout).savefig(scratch)
     print(f"The layout is drawn in {output}.")
     if faults:
         raise InputError(f"the recording shows {len(faults)} fault{'s' * (len(faults) > 1)}.")
@@ -49,7 +49,7 @@ def _faults(layout: Layout, audio: list[Path], labels: Path | None) -> list[str]
     takes = find_takes(layout, audio)
     sample = Sample.from_takes(layout, takes, labels)
     faults = channel_faults(layout, sample.audio)
-    if not faults and (len(layout.arrays) >= 3 or sample.spots):
+    if not faults and sample.shows_poses:
         network = load_network(None)
         from tfssl.adaptation.calibrating import pose_faults
 

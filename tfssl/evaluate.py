@@ -36,7 +36,7 @@ def define(values: flags.FlagValues) -> None:
 
 def main(values: flags.FlagValues) -> None:
     if output := path_of(values, "output"):
-        files.require_unused(output)
+        files.require_new_file(output)
     if bool(data := path_of(values, "data")) == bool(values.layout or values.audio or values.labels):
         raise InputError("give either --data, or --layout with --audio and --labels.")
     if data:

@@ -59,7 +59,7 @@ def main(values: flags.FlagValues) -> None:
         raise InputError("--entropy adapts to whole utterances, so it needs files and cannot be served live.")
     recording = None if live else Recording.from_files(layout, audio_paths(values))
     localizer = Localizer(layout, model_of(values), values.hop_s, values.threshold, values.track)
-    listener = localizer.listener()
+    listener = localizer.listener(recording)
 
     failure = None
     with contextlib.ExitStack() as stack:
@@ -79,7 +79,7 @@ def main(values: flags.FlagValues) -> None:
                 moments = listener.hear(block)
                 for output in chosen:
                     output(block, moments)
-        except (InputError, BrokenPipeError) as error:
+        except (InputError, OSError) as error:
             # Live sound cannot be had again, so what came before a failure is kept.
             if not live:
                 raise
@@ -97,6 +97,9 @@ def _open_outputs(
         path.parent.mkdir(parents=True, exist_ok=True)
         return path if live else stack.enter_context(files.atomic(path))
 
+    # What is opened first is closed last, so a table that cannot be closed does not cost the pages.
+    output, names = paths.get("output"), columns(layout, track=values.track)
+    stream = stack.enter_context(written(output).open("w", encoding="utf-8", newline="")) if output else sys.stdout
     contexts = [outputs.live_page(values.serve, layout, title)] if values.serve is not None else []
     if "record" in paths:
         contexts.append(outputs.recording(written(paths["record"]), localizer.layout))
@@ -105,9 +108,10 @@ def _open_outputs(
     if "figure" in paths:
         contexts.append(outputs.figure(paths["figure"], layout))
     chosen = [stack.enter_context(context) for context in contexts]
-    output, names = paths.get("output"), columns(layout, track=values.track)
-    stream = stack.enter_context(written(output).open("w", encoding="utf-8", newline="")) if output else sys.stdout
-    return [*chosen, outputs.rows(stream, names, as_json=bool(output and output.suffix.lower() == ".jsonl"))]
+    # A reader who has enough rows ends the command, unless it has files to finish.
+    spare = (BrokenPipeError,) if paths and not live else ()
+    as_json = bool(output and output.suffix.lower() == ".jsonl")
+    return [*chosen, outputs.rows(stream, names, as_json=as_json, ignored=spare)]
 
 
 if __name__ == "__main__":

@@ -58,6 +58,8 @@ def test_phases_and_a_yaw_are_put_right_without_labels(run, tmp_path):
     assert min(each.confidence for each in after) > max(each.confidence for each in before)
     with pytest.raises(InputError, match="differ in their poses"):
         Localizer(changed(THREE, 0, position=(1.0, 1.0)), tmp_path / "adapted")
+    with pytest.raises(InputError, match="another order of channels in 'shelf'"):
+        Localizer(changed(THREE, 0, channels=(2, 1, 3, 4)), tmp_path / "adapted")
 
 
 @pytest.mark.parametrize(
@@ -88,6 +90,23 @@ def test_labelled_spots_give_any_yaw_and_two_reveal_a_mirror(run, tmp_path, spot
     assert max(yaw_errors(corrected, true)) < 3
     assert [array.upside_down for array in corrected.arrays] == [False, mirrored]
     assert "0.00 before, 1.00 after" in report
+
+
+def test_a_wrong_position_is_found_with_labelled_spots_too(run, tmp_path):
+    true = changed(THREE, 2, position=(5.0, 3.9))
+    labels = [(0, 1.28, *SPOTS[0])]
+    run(adapt, **write_take(tmp_path, THREE, tour(true), labels), output=tmp_path / "adapted")
+    corrected = Layout.load(tmp_path / "adapted" / "layout.toml")
+    np.testing.assert_allclose(
+        [each.position for each in corrected.arrays], [a.position for a in true.arrays], atol=0.2
+    )
+
+
+def test_check_does_not_pass_an_array_that_missed_the_spots(run, tmp_path):
+    audio = np.concatenate([free_field(ROOM, [], 8), tour(ROOM, windows=2)])
+    code, report, _ = run(check, **write_take(tmp_path, ROOM, audio, [(0, 1.28, 2, 2)]))
+    assert code == 1
+    assert report.count("no steady direction") == 2
 
 
 def test_entropy_that_does_not_help_is_rolled_back():

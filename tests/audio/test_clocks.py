@@ -83,4 +83,5 @@ def test_a_long_files_drift_is_undone(tmp_path):
 
 def test_unrelated_files_are_left_alone(tmp_path, caplog):
     lag_after_reading(tmp_path, *(speech(np.random.default_rng(seed), 20 * RATE) for seed in (0, 1)), RATE, at_s=0)
-    assert not caplog.records
+    (message,) = caplog.messages
+    assert "taken to start together" in message

@@ -77,3 +77,36 @@ def test_arrays_on_one_card_share_its_stream():
 def test_a_preset_with_reordered_channels_keeps_its_stream():
     layout = Layout.from_toml(ROOM.to_toml().replace('name = "shelf"', 'name = "shelf"\nchannels = [2, 1, 3, 4]'))
     assert mic_channels(layout.arrays, 14, "take")[:5] == [2, 1, 3, 4, 6]
+
+
+def test_extensible_files_and_junk_chunks_give_the_same_sound(tmp_path):
+    soundfile.write(tmp_path / "a.wav", tones(RATE, 4), RATE, format="WAVEX")
+    content, junk = (tmp_path / "a.wav").read_bytes(), b"JUNK" + (28).to_bytes(4, "little") + bytes(28)
+    size = (len(content) - 8 + len(junk)).to_bytes(4, "little")
+    (tmp_path / "b.wav").write_bytes(b"RIFF" + size + b"WAVE" + junk + content[12:])
+    for name in ("a.wav", "b.wav"):
+        np.testing.assert_allclose(read(SHELF, tmp_path / name), tones(RATE, 4), atol=1e-4)
+
+
+@pytest.mark.parametrize("kind", ["WAV", "RF64", "W64", "AIFF", "AU", "OGG"])
+def test_a_file_that_was_cut_off_is_refused(tmp_path, kind):
+    path = tmp_path / f"a.{kind}"
+    soundfile.write(path, np.random.default_rng(0).normal(0, 0.1, (3 * RATE, 4)), RATE, format=kind)
+    assert len(read(SHELF, path)) == 3 * RATE
+    path.write_bytes(path.read_bytes()[:-9001])
+    with pytest.raises(InputError, match="is cut short"):
+        read(SHELF, path)
+
+
+def test_sound_past_the_end_that_a_header_declares_is_not_dropped_silently(tmp_path):
+    soundfile.write(tmp_path / "a.wav", tones(RATE, 4), RATE)
+    with (tmp_path / "a.wav").open("ab") as file:
+        file.write(bytes(8 * RATE))
+    with pytest.raises(InputError, match="goes on past the 1.0 s"):
+        read(SHELF, tmp_path / "a.wav")
+
+
+def test_a_raw_file_is_refused(tmp_path):
+    (tmp_path / "a.raw").write_bytes(bytes(80_000))
+    with pytest.raises(InputError, match="Convert it to WAV"):
+        read(SHELF, tmp_path / "a.raw")

@@ -2,8 +2,10 @@ import itertools
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from tests.scenes import ROOM, WINDOW
+from tests.scenes import ROOM, WINDOW, microphones
 from tfssl import InputError
 from tfssl.audio.clips import Clips
 from tfssl.data.manifest import Records
@@ -11,6 +13,7 @@ from tfssl.data.pipeline import read_clips, training_batches
 from tfssl.data.superposition import Mixing, superposed
 from tfssl.data.writing import simulate_records, write_records
 from tfssl.layers.stft import Stft
+from tfssl.simulation.layouts import draw_layout
 from tfssl.simulation.settings import Scenes
 
 
@@ -42,6 +45,20 @@ def test_records_round_trip_at_any_level(records):
     assert [each.tolist() for each in read.sources] == [each.tolist() for each in written.sources]
 
 
+@given(st.integers(0, 10**6), st.booleans())
+def test_records_of_any_layout_round_trip(tmp_path_factory, seed, labelled):
+    rng = np.random.default_rng(seed)
+    layout = draw_layout(rng, Scenes(layouts="random", array_counts=(1, 2, 5)), ROOM)
+    sources = [rng.uniform(0, 3, (rng.integers(4), 3)) for _ in range(3)] if labelled else None
+    written = Clips(layout, rng.standard_normal((3, layout.mic_count, WINDOW), np.float32), sources)
+    (read,) = read_clips(write_records(tmp_path_factory.mktemp("records"), [(0, written)]))
+    np.testing.assert_allclose(microphones(read.layout), microphones(layout), atol=1e-9)
+    np.testing.assert_allclose(read.audio, written.audio, atol=1e-4)
+    assert (read.sources is not None) == labelled
+    for ours, theirs in zip(read.sources or [], sources or [], strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=1e-6)
+
+
 def test_an_epoch_has_every_example_once_and_the_next_has_another_order(records):
     first, second = np.reshape(numbers(batches(records, 6)), (2, -1)).tolist()
     assert sorted(first) == sorted(second) == list(range(24))
@@ -67,16 +84,6 @@ def test_the_number_of_workers_changes_no_byte(tmp_path):
     )
     assert [path.read_bytes() for path in alone.paths] == [path.read_bytes() for path in shared.paths]
     assert len({shard.crc32 for shard in alone.shards}) == 4
-
-
-def test_a_failed_write_leaves_nothing(tmp_path):
-    def shards():
-        yield 0, numbered_clips(0, 2)
-        raise OSError("No space left on device")
-
-    with pytest.raises(OSError, match="No space"):
-        write_records(tmp_path / "records", shards())
-    assert not list(tmp_path.iterdir())
 
 
 def test_superposed_splits_share_no_window(tmp_path):

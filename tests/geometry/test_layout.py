@@ -1,3 +1,5 @@
+import dataclasses
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,6 +7,7 @@ from hypothesis import strategies as st
 
 from tests.scenes import ROOM, microphones
 from tfssl import InputError, Layout
+from tfssl.geometry.presets import PRESETS, preset
 from tfssl.simulation.layouts import draw_layout
 from tfssl.simulation.settings import Scenes
 
@@ -49,6 +52,14 @@ def test_layouts_round_trip(seed):
     assert again.area == layout.area
     assert [array.height for array in again.arrays] == [array.height for array in layout.arrays]
     np.testing.assert_allclose(microphones(again), microphones(layout), atol=1e-9)
+
+
+@given(st.text(min_size=1).filter(str.strip), st.sampled_from(list(PRESETS)), st.booleans(), st.randoms())
+def test_a_lone_preset_with_any_name_and_every_key_round_trips(name, device, upside_down, random):
+    array = preset(device, name.strip(), (0, 0), 0.0)
+    channels = tuple(random.sample(array.mic_channels, len(array.mics)))
+    layout = Layout((dataclasses.replace(array, channels=channels, upside_down=upside_down, input=f"card {name}."),))
+    assert Layout.from_toml(layout.to_toml()) == layout
 
 
 def test_a_file_from_a_windows_editor_is_the_same_layout(tmp_path):

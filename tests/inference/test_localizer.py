@@ -1,8 +1,10 @@
 import dataclasses
 import itertools
+import tracemalloc
 
 import numpy as np
 import pytest
+import soundfile
 import soxr
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -85,15 +87,65 @@ def test_turning_and_shifting_the_room_moves_the_answer(quarters, dx, dy):
 
 
 @settings(max_examples=6)
-@given(st.permutations(range(3)), st.permutations(range(4)), st.floats(-50, 20))
-def test_order_and_gain_change_nothing(array_order, mic_order, gain_db):
+@given(st.permutations(range(3)), st.permutations(range(4)), st.floats(-50, 20), st.floats(-6, 6))
+@pytest.mark.parametrize("model", MODELS)
+def test_order_and_gain_change_nothing(model, array_order, mic_order, gain_db, one_mic_db):
     audio = free_field(THREE, SOURCES)
     parts, arrays = [audio[:, mics] for mics in THREE.mic_slices], list(THREE.arrays)
     parts[0] = parts[0][:, mic_order] * 10 ** (gain_db / 20)
+    parts[0][:, 1] *= 10 ** (one_mic_db / 20)
     arrays[0] = dataclasses.replace(arrays[0], mics=tuple(arrays[0].mics[index] for index in mic_order))
-    shuffled = Localizer(Layout(tuple(arrays[index] for index in array_order), THREE.area))
+    shuffled = Localizer(Layout(tuple(arrays[index] for index in array_order), THREE.area), model)
     found = shuffled.localize(np.hstack([parts[index] for index in array_order]), RATE)
-    np.testing.assert_allclose(places(found), places(Localizer(THREE).localize(audio, RATE)), atol=0.005)
+    np.testing.assert_allclose(places(found), places(Localizer(THREE, model).localize(audio, RATE)), atol=0.005)
+
+
+@settings(max_examples=6)
+@given(st.floats(-180, 180))
+@pytest.mark.parametrize("model", MODELS)
+def test_turning_an_array_turns_its_direction(model, yaw_deg):
+    level, turned = (Layout((preset("respeaker-6", "only", (0, 0), np.radians(yaw)),)) for yaw in (0, yaw_deg))
+    audio = free_field(level, [toward(40)])
+    turn = strongest(turned, audio, model).azimuth_deg - strongest(level, audio, model).azimuth_deg
+    assert abs((turn - yaw_deg + 180) % 360 - 180) < 0.5
+
+
+def test_a_quiet_16_bit_file_gives_the_same_position(tmp_path):
+    audio = free_field(ROOM, SOURCES[:1])
+    soundfile.write(tmp_path / "quiet.wav", audio / np.abs(audio).max() * 10 ** (-50 / 20), RATE, "PCM_16")
+    found = strongest(ROOM, tmp_path / "quiet.wav")
+    np.testing.assert_allclose(places([found]), places([strongest(ROOM, audio)]), atol=0.05)
+
+
+@pytest.mark.parametrize("late_s", [0.04, 2])
+def test_a_late_fast_and_short_second_file_gives_the_same_positions(tmp_path, caplog, late_s):
+    audio = np.concatenate([free_field(ROOM, [source], windows=40, seed=1 + i) for i, source in enumerate(SOURCES)])
+    soundfile.write(tmp_path / "a.wav", audio[:, :4], RATE)
+    soundfile.write(tmp_path / "b.wav", soxr.resample(audio[round(late_s * RATE) : -RATE, 4:], RATE, 48_005), 48_000)
+    found = Localizer(ROOM).localize([tmp_path / "a.wav", tmp_path / "b.wav"])
+    for (start_s, end_s), source in zip([(2.3, 6.2), (6.6, 11.6)], SOURCES, strict=True):
+        heard = places(each for each in found if start_s < each.time_s < end_s)
+        assert len(heard) >= 24
+        np.testing.assert_allclose(heard - source, 0, atol=0.2)
+    assert "dead" not in caplog.text
+
+
+def test_a_burst_then_silence_ends_its_track():
+    audio = np.concatenate([free_field(ROOM, SOURCES[:1], windows=8), free_field(ROOM, [], windows=20)])
+    found = Localizer(ROOM, track=True).localize(audio, RATE)
+    assert len(found) >= 8
+    assert found[-1].time_s < 2
+
+
+def test_memory_does_not_grow_with_a_files_length(tmp_path):
+    localizer, piece, peaks = Localizer(ROOM, "srp"), free_field(ROOM, SOURCES[:1], windows=64), []
+    for repeats in (3, 12):
+        soundfile.write(tmp_path / "take.wav", np.tile(piece, (repeats, 1)), RATE)
+        tracemalloc.start()
+        assert sum(1 for _ in localizer.iterate(tmp_path / "take.wav")) >= 64 * repeats
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[1] < peaks[0] + 3 * piece.nbytes
 
 
 def test_48_khz_integers_give_the_same_position():

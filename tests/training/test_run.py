@@ -14,7 +14,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from tests.scenes import RATE, ROOM, free_field, write_take
 from tfssl import InputError, Layout, Localizer, prepare, tune
 from tfssl.data.manifest import Records
-from tfssl.models.saving import load_network
+from tfssl.models.saving import read_network
 from tfssl.simulation.layouts import DEFAULT_LAYOUT
 from tfssl.train import settings_from
 from tfssl.training import loop
@@ -40,7 +40,7 @@ def finished(tmp_path_factory, one_device):
 
 
 def weights(path):
-    return np.concatenate([each.ravel() for each in load_network(path).get_weights()])
+    return np.concatenate([each.ravel() for each in read_network(path).get_weights()])
 
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in CONFIGS.glob("*.flags")))
@@ -100,7 +100,7 @@ def test_a_recording_can_be_the_target_and_its_labels_change_nothing(run, tmp_pa
         train(settings, tmp_path / f"{name}_run", data_dir=tmp_path / "data", strategy=one_device)
     first, second = (tmp_path / f"{name}_run" / "model.keras" for name in ("unlabelled", "labelled"))
     np.testing.assert_array_equal(weights(first), weights(second))
-    assert load_network(first).threshold == load_network(second).threshold
+    assert read_network(first).threshold == read_network(second).threshold
     assert Localizer(Layout.load(flags["layout"]), first, threshold=0).localize(flags["audio"])
 
 

@@ -7,11 +7,11 @@ import numpy as np
 
 from tfssl.adaptation.guard import CLEAR, LEAST_GAIN, evidence
 from tfssl.adaptation.microphones import ArraySound
-from tfssl.adaptation.poses import SURE, Bearings, agreed_poses, wrapped
+from tfssl.adaptation.poses import SURE, Bearings, agreed_poses
 from tfssl.adaptation.sample import Sample
 from tfssl.adaptation.spots import spotted_pose
 from tfssl.conventions import Floats
-from tfssl.geometry.array import Array
+from tfssl.geometry.array import Array, wrap
 from tfssl.geometry.layout import Layout
 from tfssl.models.calibration import Calibration
 from tfssl.models.network import Network
@@ -31,34 +31,38 @@ def calibrate(network: Network, sample: Sample) -> tuple[Calibration, list[str]]
     for index, array in enumerate(sample.layout.arrays):
         calibration, note = _with_microphones(network, sample, calibration, index)
         notes.append(f"Array '{array.name}': {note}.")
-    corrected, pose_notes = true_poses(network, sample, calibration)
-    return dataclasses.replace(calibration, corrected=corrected), notes + pose_notes
+    corrected, unheard = true_poses(network, sample, calibration)
+    pairs = zip(sample.layout.arrays, corrected.arrays, strict=True)
+    changes = [describe_pose(stated, true) for stated, true in pairs if stated != true]
+    verdict = (
+        "the sound supports no change" if sample.shows_poses else "not checked, which needs three arrays or --labels"
+    )
+    return dataclasses.replace(calibration, corrected=corrected), notes + unheard + (changes or [f"Poses: {verdict}."])
 
 
 def true_poses(network: Network, sample: Sample, calibration: Calibration) -> tuple[Layout, list[str]]:
-    """Labelled spots fix the yaws first, and agreement among three arrays or more does the rest."""
-    stated, arrays, fixed, notes = sample.layout, list(sample.layout.arrays), [], []
+    """Labelled spots fix the yaws first, and agreement among three arrays or more does the rest.
+
+    Returns:
+        The layout, and a sentence for each array that the spots could not check.
+    """
+    arrays, fixed, unheard = list(sample.layout.arrays), [], []
     for index, array in enumerate(arrays) if (spots := sample.spots) else ():
         assert spots
         if spotted := spotted_pose(array, _heard(network, calibration, index, spots.audio), spots.sources or []):
             arrays[index] = spotted
             fixed.append(index)
         else:
-            notes.append(f"Array '{array.name}': it heard no steady direction at the labelled times.")
-    layout = Layout(tuple(arrays), stated.area)
+            unheard.append(f"Array '{array.name}': it heard no steady direction at the labelled times.")
+    layout = Layout(tuple(arrays), sample.layout.area)
     if len(arrays) >= 3:
         calibration = dataclasses.replace(calibration, corrected=layout)
         heard = [_heard(network, calibration, index, sample.audio) for index in range(len(arrays))]
         agreed = agreed_poses(layout, Bearings.of(heard), sample.held, fixed_yaws=fixed)
         # Bearings of different sources can be made to cross too. The network pairs them by their spectra.
-        if agreed != layout and _sureness(network, calibration, agreed, sample) > _sureness(
-            network, calibration, layout, sample
-        ):
-            layout = agreed
-    changes = [describe_pose(*pair) for pair in zip(stated.arrays, layout.arrays, strict=True) if pair[0] != pair[1]]
-    if len(arrays) < 3 and not spots:
-        return layout, ["Poses: not checked, which needs three arrays or --labels."]
-    return layout, notes + (changes or ["Poses: the sound supports no change."])
+        if agreed != layout:
+            layout = max((layout, agreed), key=lambda poses: _sureness(network, calibration, poses, sample))
+    return layout, unheard
 
 
 def focus_gain(sample: Sample, calibration: Calibration) -> float:
@@ -71,9 +75,9 @@ def focus_gain(sample: Sample, calibration: Calibration) -> float:
 
 
 def pose_faults(network: Network, sample: Sample) -> list[str]:
-    """The poses that are wrong by more than a careful owner's would be."""
-    true = true_poses(network, sample, Calibration.none(sample.layout))[0]
-    return [
+    """The poses that are wrong by more than a careful owner's would be, and the arrays that missed the spots."""
+    true, unheard = true_poses(network, sample, Calibration.none(sample.layout))
+    return unheard + [
         describe_pose(stated, found)
         for stated, found in zip(sample.layout.arrays, true.arrays, strict=True)
         if found.upside_down != stated.upside_down
@@ -83,7 +87,7 @@ def pose_faults(network: Network, sample: Sample) -> list[str]:
 
 
 def describe_pose(stated: Array, true: Array) -> str:
-    turn = float(np.degrees(wrapped(np.asarray(true.yaw - stated.yaw))))
+    turn = float(np.degrees(wrap(true.yaw - stated.yaw)))
     facts = [
         f"is mirrored (upside_down = {str(true.upside_down).lower()})" * (true.upside_down != stated.upside_down),
         f"has yaw_deg = {np.degrees(true.yaw):.1f}, {turn:+.1f} from the stated one" * bool(turn),

@@ -11,7 +11,7 @@ from scipy import optimize
 from tfssl.adaptation.guard import CLEAR, evidence, scene_weights
 from tfssl.conventions import Floats
 from tfssl.geometry.area import Area
-from tfssl.geometry.array import Array
+from tfssl.geometry.array import Array, wrap
 from tfssl.geometry.layout import Layout
 from tfssl.scoring.peaks import Peaks, distances
 
@@ -28,10 +28,6 @@ _USUAL_SHIFT_M = 0.05
 _USUAL_TURN = np.radians(5)
 _PRIOR_WEIGHT = 2.0
 _COST_OF_A_PARAMETER = 1.0
-
-
-def wrapped(angles: Floats) -> Floats:
-    return (angles + np.pi) % (2 * np.pi) - np.pi
 
 
 @dataclasses.dataclass(frozen=True)
@@ -53,7 +49,7 @@ class Bearings:
     @functools.cached_property
     def scenes(self) -> np.ndarray:
         """A number [window] that windows share if their bearings are alike at every array, or at all but one of 4+."""
-        apart = np.sum(np.abs(wrapped(self.angles[:, None] - self.angles)) > _SAME_PLACE, axis=-1)
+        apart = np.sum(np.abs(wrap(self.angles[:, None] - self.angles)) > _SAME_PLACE, axis=-1)
         alike, scenes = apart <= self.angles.shape[1] // 4, np.full(len(apart), -1)
         for leader in np.argsort(-alike.sum(axis=1)):
             if scenes[leader] < 0:
@@ -83,7 +79,7 @@ def _line(array: Array) -> float | None:
 def posed(array: Array, shift: Floats, turn: float, mirror: bool) -> Array:
     """An array moved, turned and perhaps turned over."""
     x, y = np.round(array.position + shift, 3).tolist()
-    yaw = float(np.radians(np.round(np.degrees(wrapped(np.asarray(array.yaw + turn))), 1))) if turn else array.yaw
+    yaw = float(np.radians(np.round(np.degrees(wrap(array.yaw + turn)), 1))) if turn else array.yaw
     position = (x, y) if shift.any() else array.position
     return dataclasses.replace(array, position=position, yaw=yaw, upside_down=array.upside_down != mirror)
 
@@ -103,10 +99,11 @@ def agreed_poses(layout: Layout, bearings: Bearings, held: np.ndarray, *, fixed_
     fit, judge, both = (_Agreement(layout, bearings[enough & part]) for part in (~held, held, held | ~held))
     changes: Floats = np.zeros((len(layout.arrays), 4))
     free = np.zeros((len(layout.arrays), 3), bool)
-    turnable = [index for index in np.flatnonzero(usable.any(axis=0)).tolist() if index not in fixed_yaws]
-    for propose in (fit.turns, fit.moves):
-        for _ in turnable:
-            tries = propose(changes, free, turnable)
+    movable = np.flatnonzero(usable.any(axis=0)).tolist()
+    turnable = [index for index in movable if index not in fixed_yaws]
+    for propose, indices in ((fit.turns, turnable), (fit.moves, movable)):
+        for _ in indices:
+            tries = propose(changes, free, indices)
             best = min(tries, key=lambda each: fit.cost(each[0]) + _COST_OF_A_PARAMETER * each[1].sum())
             if evidence(judge.misfits(changes) - judge.misfits(best[0]), judge.bearings.scenes) < CLEAR:
                 break
@@ -141,13 +138,13 @@ class _Agreement:
         for _ in range(3):
             offsets = _crossing(poses[:, :2], angles, weights, self._area)[..., None, :] - poses[:, :2]
             squares = np.sum(offsets**2, axis=-1)
-            misses = (wrapped(np.arctan2(offsets[..., 1], offsets[..., 0]) - angles) / bearings.errors) ** 2
+            misses = (wrap(np.arctan2(offsets[..., 1], offsets[..., 0]) - angles) / bearings.errors) ** 2
             weights = trust / (squares + 0.1) / (1 + misses / 16)
         return np.sum(bearings.sure * np.where(squares > 0.05, misses / (misses + 2), 1), axis=-1).min(axis=0)
 
     def cost(self, changes: Floats) -> float:
         """The weighted misfit, and a prior under which most poses are nearly right and a few are far off."""
-        sizes = np.c_[changes[:, :2] / _USUAL_SHIFT_M, wrapped(changes[:, 2]) / _USUAL_TURN, changes[:, 3] * 5]
+        sizes = np.c_[changes[:, :2] / _USUAL_SHIFT_M, wrap(changes[:, 2]) / _USUAL_TURN, changes[:, 3] * 5]
         return float(self._weights @ self.misfits(changes) + _PRIOR_WEIGHT * np.log1p(sizes**2).sum())
 
     def turns(self, changes: Floats, free: np.ndarray, turnable: list[int]) -> Iterator[tuple[Floats, np.ndarray]]:

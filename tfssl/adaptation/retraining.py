@@ -16,7 +16,7 @@ from tfssl.conventions import Floats
 from tfssl.data.writing import write_records
 from tfssl.models.classical import ClassicalDetector
 from tfssl.models.network import Network
-from tfssl.models.saving import load_network, save_network
+from tfssl.models.saving import read_network, save_network
 from tfssl.scoring.metrics import match
 from tfssl.settings import Range
 from tfssl.simulation.settings import Scenes
@@ -83,7 +83,7 @@ def adversarially(network: Network, sample: Sample) -> Network:
             _ADVERSARIAL, initial_model=f"{folder}/start.keras", target_data=f"{folder}/target"
         )
         train(settings, folder / "run")
-        return Network(load_network(folder / "run" / "model.keras"))
+        return Network(read_network(folder / "run" / "model.keras"))
 
 
 def guarded(before: Network, after: Network, sample: Sample) -> tuple[Network, str]:

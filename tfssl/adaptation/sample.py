@@ -34,6 +34,10 @@ class Sample:
     held: np.ndarray
     spots: Clips | None = None
 
+    @property
+    def shows_poses(self) -> bool:
+        return len(self.layout.arrays) >= 3 or bool(self.spots)
+
     @classmethod
     def of(cls, layout: Layout, audio: Floats, spots: Clips | None = None) -> "Sample":
         return cls(layout, audio, np.arange(len(audio)) // _STRETCH % 2 == 1, spots)

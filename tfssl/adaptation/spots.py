@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tfssl.adaptation.poses import SURE, posed, wrapped
+from tfssl.adaptation.poses import SURE, posed
 from tfssl.conventions import Floats
-from tfssl.geometry.array import Array
+from tfssl.geometry.array import Array, wrap
 from tfssl.scoring.peaks import Peaks
 
 _NEAR = np.radians(6)
@@ -37,7 +37,7 @@ def spotted_pose(array: Array, heard: Peaks, sources: Sequence[Floats]) -> Array
     mirror_turn, mirror_support = _commonest(true + found, weights)
     if (line := array.line_angle) is not None:
         # Either side of a line fits one spot equally, so the side that needs the smaller turn wins a tie.
-        other = wrapped(true + found - 2 * (line - array.yaw))
+        other = wrap(true + found - 2 * (line - array.yaw))
         turn, support = _commonest(np.r_[true - found, other], np.r_[weights, weights], nudge=0.05)
     # One spot fits a mirror image just as well; only a second one, seen from elsewhere, can tell.
     mirror = line is None and mirror_support > 1.25 * support and mirror_support > support + _LEAST_WINDOWS
@@ -51,6 +51,6 @@ def spotted_pose(array: Array, heard: Peaks, sources: Sequence[Floats]) -> Array
 def _commonest(angles: Floats, weights: Floats, nudge: float = 0.0) -> tuple[float, float]:
     """The mode of weighted angles, and the weight near it. `nudge` favours a mode near 0."""
     grid = np.radians(np.arange(-180, 180, 0.25))
-    support = np.exp(-0.5 * (wrapped(angles - grid[:, None]) / _NEAR) ** 2) @ weights
+    support = np.exp(-0.5 * (wrap(angles - grid[:, None]) / _NEAR) ** 2) @ weights
     best = np.argmax(support * (1 + nudge * np.cos(grid)))
     return float(grid[best]), float(support[best])

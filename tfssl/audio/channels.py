@@ -16,7 +16,7 @@ def mic_channels(arrays: Sequence[Array], channels: int, name: str) -> list[int]
     It may hold every device's full stream, or their microphone channels alone. Arrays on one sound card are one device.
     """
     devices = _devices(arrays)
-    picks = [np.concatenate([_picks(arrays[index]) for index in device]) for device in devices]
+    picks = [np.concatenate([arrays[index].mic_channels for index in device]) for device in devices]
     widths = [arrays[device[0]].stream_channels or 0 for device in devices]
     streams = [max(width, int(pick.max()) + 1) for width, pick in zip(widths, picks, strict=True)]
     mics = [len(pick) for pick in picks]
@@ -61,16 +61,12 @@ def as_streams(audio: Floats, layout: Layout) -> Floats:
     return audio[:, np.argsort(mic_channels(layout.arrays, layout.mic_count, "the audio"))]
 
 
-def _picks(array: Array) -> list[int]:
-    return list(array.channels or range(len(array.mics)))
-
-
 def _devices(arrays: Sequence[Array]) -> list[list[int]]:
     """Each device's arrays: those with the same `input` and different channels."""
     devices: list[list[int]] = []
     for index, array in enumerate(arrays):
         same = [device for device in devices if array.input and arrays[device[0]].input == array.input]
-        if same and not any(set(_picks(array)) & set(_picks(arrays[other])) for other in same[0]):
+        if same and not any(set(array.mic_channels) & set(arrays[other].mic_channels) for other in same[0]):
             same[0].append(index)
         else:
             devices.append([index])

@@ -56,6 +56,7 @@ class _Stream:
     def aligned(self, first: "_Stream") -> "_Stream":
         """Moved onto the first stream's clock: by its lag at the start, and by its drift if the take is long."""
         if (lag := self._lag_s(first, 0)) is None:
+            _log.warning("%s shows no clear lag from %s, so both are taken to start together.", self.name, first.name)
             return self
         stream = dataclasses.replace(self, start_s=-lag) if abs(lag) > _HARMLESS_LAG_S else self
         if stream.start_s:
@@ -122,6 +123,11 @@ class Recording:
     @property
     def duration_s(self) -> float:
         return max(stream.duration_s for stream in self.streams)
+
+    @property
+    def spans_s(self) -> Floats:
+        """[2, mic], when each microphone's stream starts and ends."""
+        return np.transpose([(stream.start_s, stream.duration_s) for stream in self.streams for _ in stream.channels])
 
     def blocks(self) -> Iterator[Floats]:
         """Consecutive blocks [sample, mic]. A stream that has ended gives zeros, which models treat as a dead array."""

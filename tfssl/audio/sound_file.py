@@ -13,8 +13,10 @@ from tfssl.errors import InputError
 MAX_SAMPLE_RATE = 384_000
 MIN_SAMPLE_RATE = 4_000
 
-# libsndfile reads a cut-off WAV or AIFF without complaint, and owns up only in its log.
-_SHORTFALL = re.compile(r"^\s*(?:data|SSND)\s*: (\d+) \(should be (\d+)\)", re.MULTILINE)
+# libsndfile reads a cut-off file without complaint, and owns up only in its log.
+_SHORTFALL = re.compile(r"^\s*(?:data|SSND|riff|Riff size|Data Size)\s*: (\d+) \(should be (\d+)\)", re.MULTILINE)
+_WAV_SIZES = re.compile(r"^Length : (\d+)$.*^RIFF : (\d+).*Block Align *: (\d+)", re.MULTILINE | re.DOTALL)
+_CUT_OGG = "lacks an end-of-stream bit.\nOgg: Junk"
 # Recorders that write to a pipe cannot know the length, and put 2 GB or 4 GB in its place.
 _UNKNOWN_LENGTHS = (range(0x7FFF0000, 0x80000001), range(0xFFFF0000, 0x100000000))
 
@@ -33,6 +35,8 @@ def sound_files(folder: Path) -> list[Path]:
 def open_sound(path: Path) -> Iterator[soundfile.SoundFile]:
     if not path.is_file():
         raise InputError(f"{path} is not a file. Check the path.")
+    if path.suffix.lower() == ".raw":
+        raise InputError(f"{path} does not say its rate and channels. Convert it to WAV, as with sox.")
     try:
         with soundfile.SoundFile(path) as file:
             _check_whole(path, file)
@@ -60,8 +64,17 @@ def _check_whole(path: Path, file: soundfile.SoundFile) -> None:
         promised, present = map(int, shortfall.groups())
         if present < promised and not any(promised in lengths for lengths in _UNKNOWN_LENGTHS):
             raise InputError(
-                f"{path} is cut short: it holds {present} of the {promised} bytes of sound that its header promises. "
+                f"{path} is cut short: it holds {present} of the {promised} bytes that its header promises. "
                 "Copy it again, or rewrite its header with `sox --ignore-length`."
+            )
+    if _CUT_OGG in file.extra_info:
+        raise InputError(f"{path} is cut short. Copy it again.")
+    if sizes := _WAV_SIZES.search(file.extra_info):
+        length, declared, frame_bytes = map(int, sizes.groups())
+        if length - max(declared, file.frames * frame_bytes) > frame_bytes * file.samplerate / 2:
+            raise InputError(
+                f"{path} goes on past the {file.frames / file.samplerate:.1f} s that its header declares, as when a "
+                "recorder is killed. Rewrite its header with `sox --ignore-length`."
             )
     if not file.frames:
         raise InputError(f"{path} holds no sound.")

@@ -48,16 +48,8 @@ class Records:
         path = folder / FILE_NAME
         if not path.is_file():
             raise InputError(f"{folder} has no {FILE_NAME}. Give a folder that simulate or prepare wrote.")
-        text = files.read_text(path)
-        try:
-            manifest = json.loads(text)
-            version = manifest["format_version"]
-            if version <= FORMAT_VERSION:
-                records = cls(folder, manifest["origin"], tuple(Shard(**shard) for shard in manifest["shards"]))
-        except (ValueError, KeyError, TypeError) as error:
-            raise InputError(f"{path} is damaged. Copy the folder again, or make it anew.") from error
-        if version > FORMAT_VERSION:
-            raise InputError(f"{path} has format version {version}, from a later tfssl. Upgrade tfssl to read it.")
+        with files.stored(path, FORMAT_VERSION, "Copy the folder again, or make it anew.") as manifest:
+            records = cls(folder, manifest["origin"], tuple(Shard(**shard) for shard in manifest["shards"]))
         for shard, file in zip(records.shards, records.paths, strict=True):
             if not file.is_file():
                 raise InputError(f"{file} is missing. Copy the folder again, or make it anew.")

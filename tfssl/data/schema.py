@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 
+from tfssl import files
 from tfssl.audio.clips import Clips
 from tfssl.conventions import WINDOW_SAMPLES, Floats
 from tfssl.data.geometry import geometry_tensors
@@ -27,7 +28,7 @@ def write_shard(path: Path, group: int, clips: Clips) -> Shard:
     fields["format_version"].int64_list.value.append(FORMAT_VERSION)
     for name, value in geometry_tensors(clips.layout).items():
         fields[name].float_list.value.extend(value.ravel().tolist())
-    with tf.io.TFRecordWriter(str(path)) as writer:
+    with files.failed_writes(path, tf.errors.OpError), tf.io.TFRecordWriter(str(path)) as writer:
         for index, audio in enumerate(clips.audio):
             # Each channel fills the 16 bits, so a quiet one loses nothing.
             scales = np.maximum(np.abs(audio).max(axis=1), 1e-30) / _FULL_SCALE

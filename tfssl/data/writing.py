@@ -42,7 +42,8 @@ def simulate_records(
 
 def cached_records(stem: Path, scenes: Scenes, layout: Layout, *, examples: int, seed: tuple[int, ...]) -> Records:
     """Simulates records only once, in a folder whose name is `stem` and a checksum of what they are made from."""
-    path = stem.with_name(f"{stem.name}-{checksum(scenes, layout.to_toml(), examples, seed, *scenes.file_sizes)}")
+    made_from = checksum(scenes, layout.to_toml(), examples, seed, *scenes.file_sizes, *scenes.tables)
+    path = stem.with_name(f"{stem.name}-{made_from}")
     return Records.open(path) if path.exists() else simulate_records(path, scenes, layout, examples=examples, seed=seed)
 
 

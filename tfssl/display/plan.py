@@ -36,7 +36,7 @@ def draw_arrays(axes: Axes, layout: Layout) -> None:
     axes.set_aspect("equal")
 
 
-def draw_layout(layout: Layout) -> Figure:
+def draw_plan(layout: Layout) -> Figure:
     """The plan with a map of the error to expect, and each array's microphones as they lie in the room."""
     count = len(layout.arrays)
     columns = -(-count // 3)

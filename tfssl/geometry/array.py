@@ -83,6 +83,11 @@ class Array:
                 f"not {list(self.channels)}."
             )
 
+    @property
+    def mic_channels(self) -> list[int]:
+        """Each microphone's channel in its device's stream."""
+        return list(self.channels or range(len(self.mics)))
+
     @functools.cached_property
     def mounted_mics(self) -> Floats:
         """Microphones [mic, 3] in the array's frame as seen from above, so mirrored if it is upside down."""

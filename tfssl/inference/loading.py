@@ -55,4 +55,4 @@ def _cached_network(path: Path, modified_ns: int) -> "Network":
     from tfssl.models import saving
     from tfssl.models.network import Network
 
-    return Network(saving.load_network(path), str(path))
+    return Network(saving.read_network(path), str(path))

@@ -58,15 +58,17 @@ class Localizer:
 
     def iterate(self, audio: Audio, sample_rate: float | None = None) -> Iterator[Any]:
         """As `localize`, but it yields sources as it reads, in memory that does not grow with a file's length."""
-        moments = map(self.listener().hear, self._recording(audio, sample_rate).blocks())
+        recording = self._recording(audio, sample_rate)
+        moments = map(self.listener(recording).hear, recording.blocks())
         return (found for moment in itertools.chain.from_iterable(moments) for found in moment.found)
 
     def stream(self, sample_rate: float) -> Stream:
         """Something to feed chunks of audio to as they come, which gives the same sources as their file would."""
         return Stream(self.listener(), self.layout, sample_rate)
 
-    def listener(self) -> Listener:
-        return Listener(self.detector, self.hop, self.threshold, track=self.track)
+    def listener(self, recording: Recording | None = None) -> Listener:
+        spans_s = recording.spans_s if recording else None
+        return Listener(self.detector, self.hop, self.threshold, track=self.track, spans_s=spans_s)
 
     def _recording(self, audio: Audio, sample_rate: float | None) -> Recording:
         if isinstance(audio, str | os.PathLike):

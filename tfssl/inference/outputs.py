@@ -2,10 +2,11 @@
 
 import contextlib
 import csv
+import functools
 import json
 import logging
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -27,31 +28,35 @@ _RF64_AUTO_DOWNGRADE, _UPDATE_HEADER_AUTO = 0x1210, 0x1061
 _log = logging.getLogger(__name__)
 
 
-def rows(stream: TextIO, names: list[str], *, as_json: bool) -> Output:
+def rows(stream: TextIO, names: list[str], *, as_json: bool, ignored: tuple[type[OSError], ...] = ()) -> Output:
     """CSV or JSON lines, flushed as they come."""
     table = csv.writer(stream, lineterminator="\n")
-    if not as_json:
-        table.writerow(names)
-        stream.flush()
 
-    def write(_: Floats, moments: list[Moment]) -> None:
-        values = ([getattr(found, name) for name in names] for moment in moments for found in moment.found)
-        if as_json:
-            stream.writelines(json.dumps(dict(zip(names, row, strict=True))) + "\n" for row in values)
-        else:
-            table.writerows(values)
-        stream.flush()
+    def write(lines: Iterable[list[Any]]) -> None:
+        with contextlib.suppress(*ignored):
+            if as_json:
+                stream.writelines(json.dumps(dict(zip(names, row, strict=True))) + "\n" for row in lines)
+            else:
+                table.writerows(lines)
+            stream.flush()
 
-    return write
+    write([] if as_json else [names])
+    return lambda _, moments: write([getattr(found, name) for name in names] for m in moments for found in m.found)
 
 
 @contextlib.contextmanager
 def recording(path: Path, layout: Layout) -> Iterator[Output]:
     """The microphones as one aligned file. It is a WAV, or RF64 past 4 GB, and stays readable after a crash."""
-    with soundfile.SoundFile(path, "w", SAMPLE_RATE, layout.mic_count, "FLOAT", format="RF64") as file:
+    checked = functools.partial(files.failed_writes, path, soundfile.LibsndfileError)
+    with checked(), soundfile.SoundFile(path, "w", SAMPLE_RATE, layout.mic_count, "FLOAT", format="RF64") as file:
         for switch in (_RF64_AUTO_DOWNGRADE, _UPDATE_HEADER_AUTO):
             soundfile._snd.sf_command(file._file, switch, soundfile._ffi.NULL, 1)
-        yield lambda block, _: file.write(as_streams(block, layout))
+
+        def write(block: Floats, _: list[Moment]) -> None:
+            with checked():
+                file.write(as_streams(block, layout))
+
+        yield write
 
 
 @contextlib.contextmanager

@@ -35,7 +35,11 @@ class Moment:
 class Listener:
     """Takes blocks [sample, mic] at the working rate, of any sizes, and gives the moments that each completes."""
 
-    def __init__(self, detector: Detector, hop: int, threshold: float, *, track: bool) -> None:
+    def __init__(
+        self, detector: Detector, hop: int, threshold: float, *, track: bool, spans_s: Floats | None = None
+    ) -> None:
+        """`spans_s` [2, mic] is when each microphone's file starts and ends; outside that, silence is no fault."""
+        self._spans_s = np.array([[0], [np.inf]]) if spans_s is None else spans_s
         self._detector, self._threshold = detector, max(threshold, 1e-12)
         self._cutter, self._tracker = WindowCutter(hop, detector.window_samples), None
         self._deaf_runs = np.zeros(detector.layout.mic_count, int)
@@ -50,7 +54,8 @@ class Listener:
         if not len(times_s):
             return []
         peaks, maps, deaf = self._detector.survey(windows)
-        self._name_deaf(times_s, deaf)
+        start_s, end_s = self._spans_s
+        self._name_deaf(times_s, deaf & (start_s <= times_s[:, None]) & (times_s[:, None] <= end_s))
         moments = []
         for time_s, heatmap, rows in zip(times_s.tolist(), maps, self._rows(peaks), strict=True):
             found = [detection(time_s, *row, line_angle=self._detector.line_angle) for row in rows]

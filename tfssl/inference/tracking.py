@@ -7,8 +7,12 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from tfssl.conventions import Floats
+from tfssl.geometry.array import wrap
 from tfssl.geometry.dilution import error_covariance
 from tfssl.geometry.layout import Layout
+
+_USUAL_M = 0.2
+"""A typical candidate's uncertainty, which stands in where a model gives none."""
 
 _DEGREES_PER_METRE = 22.0
 """Directions are tracked as places on a circle of about 2.6 m radius, so that one set of dynamics serves both."""
@@ -22,31 +26,34 @@ class Dynamics:
         speed_m_per_s, steady_s: A talker's typical speed along each axis, and how long it lasts.
         talk_s, pause_s: How soon the belief that one sounds, or is silent, fades without evidence.
         forget_s, patience: A silent track lasts `patience` times as long as it was heard, up to `forget_s`.
-        error_scale, least_error_m: A candidate's error, as a multiple of the model's and at the least.
+        error_scale, error_power, least_error_m: A candidate's error: a multiple and a power of the model's, and at
+            the least.
         clutter_m2, doubt: The area in which to expect one false candidate, and the power taken of its odds.
         missed: The chance that a sounding talker gives no candidate.
         birth, least_birth: A new track's activity as a share of its candidate's confidence, and the least such.
         merge_m, settled_s: A track heard for less than twice `settled_s` ends within `merge_m` of an older one.
-        reported: The activity from which a track has rows.
+        reported, vague_m2: The activity from which a track has rows, and the variance of place that doubles it.
         return_m, return_m_per_s: How far from a silent track a new one may take over its identity.
     """
 
-    speed_m_per_s: float = 0.5
-    steady_s: float = 1.7
-    talk_s: float = 1.3
-    pause_s: float = 0.16
-    forget_s: float = 9.2
-    patience: float = 4.6
-    error_scale: float = 1.8
-    least_error_m: float = 0.07
-    clutter_m2: float = 3.4
-    doubt: float = 2.4
-    missed: float = 0.25
-    birth: float = 0.62
-    least_birth: float = 0.086
-    merge_m: float = 0.27
-    reported: float = 0.5
-    settled_s: float = 0.81
+    speed_m_per_s: float = 0.76
+    steady_s: float = 2.1
+    talk_s: float = 2.8
+    pause_s: float = 0.15
+    forget_s: float = 11.0
+    patience: float = 7.3
+    error_scale: float = 1.4
+    error_power: float = 1.5
+    least_error_m: float = 0.09
+    clutter_m2: float = 8.6
+    doubt: float = 2.1
+    missed: float = 0.22
+    birth: float = 0.8
+    least_birth: float = 0.25
+    merge_m: float = 0.35
+    reported: float = 0.64
+    vague_m2: float = 8.3
+    settled_s: float = 1.2
     return_m: float = 1.3
     return_m_per_s: float = 0.19
 
@@ -81,7 +88,7 @@ class Tracker:
         """Takes one window of `Peaks`; gives each sounding track's place, confidence, uncertainty and identity."""
         kept = confidence > 0.01
         places, confidence = places[kept] / self._unit, np.minimum(confidence[kept], 0.99)
-        errors = self._errors(places, np.nan_to_num(uncertainty[kept] / self._unit, nan=0.2))
+        errors = self._errors(places, np.nan_to_num(uncertainty[kept] / self._unit, nan=_USUAL_M))
         self._predict()
         taken = self._correct(places, confidence, errors)
         for index in np.flatnonzero(~taken & (confidence > self.dynamics.least_birth)):
@@ -90,13 +97,14 @@ class Tracker:
             state = np.r_[places[index], np.zeros(self._axes)]
             self._tracks.append(Track(state, covariance, self.dynamics.birth * confidence[index]))
         self._retire()
-        sounding = [track for track in self._tracks if track.activity > self.dynamics.reported]
+        sounding = [track for track in self._tracks if self._has_rows(track)]
         return [self._report(track) for track in sorted(sounding, key=lambda track: -track.activity)]
 
     def _errors(self, places: Floats, uncertainty: Floats) -> Floats:
         """Each candidate's covariance [candidate, axis, axis]: the model gives its size, and the layout its shape."""
         shapes = error_covariance(self.layout, places) if self.layout.area else np.ones((len(places), 1, 1))
-        sizes = (self.dynamics.error_scale * uncertainty) ** 2 / np.trace(shapes, axis1=1, axis2=2)
+        errors = self.dynamics.error_scale * _USUAL_M * (uncertainty / _USUAL_M) ** self.dynamics.error_power
+        sizes = errors**2 / np.trace(shapes, axis1=1, axis2=2)
         return shapes * sizes[:, None, None] + np.eye(self._axes) * self.dynamics.least_error_m**2
 
     def _predict(self) -> None:
@@ -160,7 +168,7 @@ class Tracker:
             gap = np.linalg.norm(self._offsets(new.state[: self._axes], old.state[: self._axes]))
             return float(gap / (self.dynamics.return_m + self.dynamics.return_m_per_s * old.silent_s))
 
-        silent = [track for track in self._tracks if track.identity and track.activity <= self.dynamics.reported]
+        silent = [track for track in self._tracks if track.identity and not self._has_rows(track)]
         old = min(silent, key=effort, default=None)
         if not old or effort(old) > 1:
             return None
@@ -168,12 +176,17 @@ class Tracker:
         new.heard_s += old.heard_s
         return old.identity
 
+    def _variance(self, track: Track) -> float:
+        return float(np.trace(track.covariance[: self._axes, : self._axes]))
+
+    def _has_rows(self, track: Track) -> bool:
+        return track.activity > self.dynamics.reported * (1 + self._variance(track) / self.dynamics.vague_m2)
+
     def _offsets(self, places: Floats, origins: Floats) -> Floats:
-        circle = 360 / self._unit
-        return places - origins if self.layout.area else (places - origins + circle / 2) % circle - circle / 2
+        return places - origins if self.layout.area else wrap(places - origins, 360 / self._unit)
 
     def _report(self, track: Track) -> tuple[Floats, float, float, int]:
         track.identity = track.identity or self._inherited(track) or next(self._identities)
         place, area = track.state[: self._axes] * self._unit, self.layout.area
-        uncertainty = self._unit * np.sqrt(np.trace(track.covariance[: self._axes, : self._axes]))
+        uncertainty = self._unit * self._variance(track) ** 0.5
         return np.clip(place, area.low, area.high) if area else place % 360, track.activity, uncertainty, track.identity

@@ -6,9 +6,9 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from tfssl import files
 from tfssl.conventions import WINDOW_SAMPLES
 from tfssl.data.geometry import by_array, geometry_tensors
-from tfssl.errors import InputError
 from tfssl.geometry.layout import Layout
 from tfssl.simulation.layouts import DEFAULT_LAYOUT
 
@@ -74,7 +74,6 @@ class LocalizingModel(keras.Model):
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
         config = dict(config)
-        if (version := config.pop("format_version")) > FORMAT_VERSION:
-            raise InputError(f"it has format version {version}, from a later tfssl. Upgrade tfssl to read it.")
+        files.require_known_format("it", config.pop("format_version"), FORMAT_VERSION)
         layers = {name: value for name, value in config.items() if isinstance(value, dict)}
         return cls(**config | {name: keras.saving.deserialize_keras_object(value) for name, value in layers.items()})

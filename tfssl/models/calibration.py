@@ -44,16 +44,10 @@ class Calibration:
 
     @classmethod
     def load(cls, path: Path) -> "Calibration":
-        text = files.read_text(path)
-        try:
-            stored = json.loads(text)
-            if (version := stored["format_version"]) <= FORMAT_VERSION:
-                stated, corrected = Layout.from_toml(stored["stated"]), Layout.from_toml(stored["corrected"])
-                filters = np.reshape(stored["filters"], (stated.mic_count, 2, len(KNOTS_HZ)))
-                return cls(stated, corrected, np.reshape(stored["spacings"], len(stated.arrays)), filters)
-        except (ValueError, KeyError, TypeError) as error:
-            raise InputError(f"{path} is damaged. Copy it again, or run adapt anew.") from error
-        raise InputError(f"{path} has format version {version}, from a later tfssl. Upgrade tfssl to read it.")
+        with files.stored(path, FORMAT_VERSION, "Copy it again, or run adapt anew.") as stored:
+            stated, corrected = Layout.from_toml(stored["stated"]), Layout.from_toml(stored["corrected"])
+            filters = np.reshape(stored["filters"], (stated.mic_count, 2, len(KNOTS_HZ)))
+            return cls(stated, corrected, np.reshape(stored["spacings"], len(stated.arrays)), filters)
 
     def save(self, path: Path) -> None:
         layouts = {"stated": self.stated.to_toml(), "corrected": self.corrected.to_toml()}
@@ -68,6 +62,9 @@ class Calibration:
     def applied(self, layout: Layout, name: str) -> Layout:
         """The stated or the corrected layout, with any area, at the corrected poses. Any other is refused."""
         require_same_geometry([self.corrected, self.stated], name, layout, "the given layout", ("mics", "poses"))
+        for given, stated in zip(layout.arrays, self.stated.arrays, strict=True):
+            if (np.argsort(given.mic_channels) != np.argsort(stated.mic_channels)).any():
+                raise InputError(f"{name} was adapted with another order of channels in '{given.name}'. Adapt anew.")
         arrays = [
             dataclasses.replace(given, position=true.position, yaw=true.yaw, upside_down=true.upside_down)
             for given, true in zip(layout.arrays, self.corrected.arrays, strict=True)

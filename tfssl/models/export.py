@@ -26,8 +26,8 @@ _TRIAL = Scenes(source_spacing_m=Range(0, 1), source_clearance_m=0.1, snr_db=Ran
 
 def export(network: Network, layout: Layout, output: Path) -> None:
     """Writes a .tflite file, or else a SavedModel folder, but only if it loads and finds what Keras finds."""
-    files.require_unused(output)
     lite, detector = output.suffix.lower() == ".tflite", network(layout)
+    (files.require_new_file if lite else files.require_unused)(output)
     if lite and isinstance(network.model, DirectionModel):
         raise InputError("LiteRT has no built-in eigenvectors, which the direction classifier needs. Export a folder.")
     if lite and not importlib.util.find_spec("ai_edge_litert"):
@@ -57,7 +57,8 @@ def _save(detector: NetworkDetector, stated: Layout, folder: Path, windows: int 
 
     module = tf.Module()
     module.weights = [variable.value for variable in network.model.variables]
-    tf.saved_model.save(module, str(folder), serve)
+    with files.failed_writes(folder, tf.errors.OpError):
+        tf.saved_model.save(module, str(folder), serve)
 
 
 def _compare(original: Detector, exported: Detector, layout: Layout) -> None:

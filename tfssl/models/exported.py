@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from tfssl import files
 from tfssl.audio.windows import middles
 from tfssl.conventions import Floats
 from tfssl.data.geometry import require_same_geometry
@@ -27,8 +28,7 @@ class ExportedDetector(Detector):
             raise InputError(f"{path} needs tfssl's 'lite' extra: pip install ai-edge-litert.") from error
         except (ValueError, KeyError, OSError, RuntimeError) as error:
             raise InputError(f"{path} is damaged, or was not written by tfssl's export.") from error
-        if about["format_version"] > FORMAT_VERSION:
-            raise InputError(f"{path} has format version {about['format_version']}. Upgrade tfssl to read it.")
+        files.require_known_format(path, about["format_version"], FORMAT_VERSION)
         corrected, stated = map(Layout.from_toml, about["layouts"])
         require_same_geometry([corrected, stated], str(path), layout, "the given layout", ("mics", "poses", "area"))
         super().__init__(corrected, about["threshold"])

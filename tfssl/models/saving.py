@@ -20,7 +20,7 @@ def save_network(model: LocalizingModel, path: Path) -> None:
         model.save(scratch)
 
 
-def load_network(path: Path) -> LocalizingModel:
+def read_network(path: Path) -> LocalizingModel:
     """Loads in Keras' safe mode, which runs no code from the file."""
     if path.suffix != ".keras" or not zipfile.is_zipfile(path):
         raise InputError(f"{path} is not a whole .keras file. Copy it again, or give a run folder, srp or music.")

@@ -50,7 +50,7 @@ def draw_devices(rng: np.random.Generator, scenes: Scenes, layout: Layout) -> De
     gain_db, phase_deg, yaw_deg, position_m, spacing = (faulty * s.draw(rng) for s in (*sizes, scenes.spacing_error))
     mics = [
         turn(array.offsets * np.exp(spacing * rng.standard_normal()), np.radians(yaw_deg) * rng.standard_normal())
-        + (*array.position, array.height or DEFAULT_HEIGHT_M)
+        + (*array.position, DEFAULT_HEIGHT_M if array.height is None else array.height)
         + position_m * rng.standard_normal(3) * (1, 1, 0)
         for array in layout.arrays
     ]

@@ -85,7 +85,6 @@ def _random_mics(rng: np.random.Generator, most: int) -> Floats:
         else:
             mics = rng.standard_normal((count, 3)) * [1, 1, 0.7 * (shape == "solid")]
             mics *= radius * rng.uniform(0.8, 1.2, (count, 1)) / np.linalg.norm(mics, axis=1, keepdims=True)
-        if len(mics) <= most and pdist(mics).min() > max(
-            0.008, radius * 2.4 / len(mics) * (shape in ("flat", "solid"))
-        ):
+        least_gap = radius * 2.4 / len(mics) if shape in ("flat", "solid") else 0
+        if len(mics) <= most and pdist(mics).min() > max(0.008, least_gap):
             return turn(mics - mics.mean(axis=0), rng.uniform(0, 2 * np.pi))

@@ -17,7 +17,7 @@ from tfssl.scoring.labels import Labels
 from tfssl.simulation.acoustics import Acoustics, diffuse_fields, spaced_places
 from tfssl.simulation.faults import draw_devices
 from tfssl.simulation.layouts import draw_layout
-from tfssl.simulation.settings import Scenes
+from tfssl.simulation.settings import Scenes, table_file
 
 _LONGEST_S = 1.5
 _RANGE_TOLERANCE = 0.2
@@ -84,7 +84,7 @@ def _cross(first: Floats, second: Floats) -> Floats:
 @functools.lru_cache(maxsize=2)
 def _read_table(path: Path, layout: Layout) -> tuple[list[Path], Floats]:
     """Each response's file and its source's place [response, 3]."""
-    table = path / "labels.csv" if path.is_dir() else path
+    table = table_file(path)
     rows = Labels.load(table, layout).rows
     for row in rows:
         if not (row.file and row.place):

@@ -3,6 +3,7 @@
 import dataclasses
 from pathlib import Path
 
+from tfssl import files
 from tfssl.geometry.layout import MAX_ARRAYS
 from tfssl.settings import Range, Settings, setting
 
@@ -67,6 +68,15 @@ class Scenes(Settings):
         named = [Path(each) for each in (self.sounds, self.responses) if each]
         paths = [file for path in named for file in (sorted(path.rglob("*")) if path.is_dir() else [path])]
         return [(path.name, path.stat().st_size) for path in paths if path.is_file()]
+
+    @property
+    def tables(self) -> list[str]:
+        """The text of the table of `responses`, whose size can stay while its places change."""
+        return [files.read_text(table_file(Path(self.responses)))] if self.responses else []
+
+
+def table_file(responses: Path) -> Path:
+    return responses / "labels.csv" if responses.is_dir() else responses
 
 
 STAND_IN = Scenes(

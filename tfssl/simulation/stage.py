@@ -32,9 +32,8 @@ class Stage:
 
     def __init__(self, rng: np.random.Generator, scenes: Scenes, layout: Layout) -> None:
         self.scenes = scenes
-        self.acoustics = acoustics = (measured_acoustics if scenes.responses else simulated_acoustics)(
-            rng, scenes, layout
-        )
+        draw_acoustics = measured_acoustics if scenes.responses else simulated_acoustics
+        self.acoustics = acoustics = draw_acoustics(rng, scenes, layout)
         self.layout, self.devices, self.places = acoustics.layout, acoustics.devices, acoustics.places
         self.background = Background(rng, acoustics.diffuse)
         self._gaps = cdist(self.places[:, :2], self.places[:, :2])

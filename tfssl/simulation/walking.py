@@ -21,6 +21,7 @@ _PAUSE_S = (0.4, 2.5)
 _STAND_S = (0.0, 4.0)
 _BODY_M = 0.6
 _SPEED_M_PER_S = (0.4, 1.1)
+_ONLY_FOR_EXAMPLES = ("fan_db", "shadow_db", "band_limited_share", "quiet_share", "unsynchronised_share", "pause_share")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -41,6 +42,8 @@ def simulate_take(rng: np.random.Generator, scenes: Scenes, layout: Layout, seco
     """Each window has its own response, and neighbouring windows fade into each other."""
     if scenes.responses:
         raise InputError("walking talkers need a simulated room, so they cannot use measured responses.")
+    if unused := [name for name in _ONLY_FOR_EXAMPLES if getattr(scenes, name) != getattr(Scenes(), name)]:
+        raise InputError(f"walking talkers are simulated without {unused[0]}. Leave that flag out.")
     acoustics, windows = simulated_acoustics(rng, scenes, layout), round(seconds / WINDOW_S)
     room, devices = acoustics.room, acoustics.devices
     assert room
@@ -50,9 +53,8 @@ def simulate_take(rng: np.random.Generator, scenes: Scenes, layout: Layout, seco
     sound = np.zeros((len(devices.mics), (windows + 1) * WINDOW_SAMPLES + size), np.float32)
     errors, fade = devices.errors(size), np.hanning(2 * WINDOW_SAMPLES).astype(np.float32)
     for path, talks in zip(places.swapaxes(0, 1), talking.T, strict=True):
-        dry = np.pad(_voice(rng, scenes.sounds, talks), WINDOW_SAMPLES // 2) * 10 ** (
-            scenes.source_level_db.draw(rng) / 20
-        )
+        dry = np.pad(_voice(rng, scenes.sounds, talks), WINDOW_SAMPLES // 2)
+        dry = dry * 10 ** (scenes.source_level_db.draw(rng) / 20)
         for start in range(0, windows, 32):
             heard = start + np.flatnonzero(talks[start : start + 32])
             spots, spot_of = np.unique(path[heard], axis=0, return_inverse=True)

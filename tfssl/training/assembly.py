@@ -33,7 +33,7 @@ def make_model(settings: Training, layout: Layout, others: Iterable[Layout] = ()
     elif settings.encoder == "direction":
         model = DirectionModel(layout.mic_count, settings.width, layout_toml=layout.to_toml())
     else:
-        shared, devices = settings.encoders == "shared", {array.offsets.round(5).tobytes() for array in layout.arrays}
+        shared, devices = settings.encoders == "shared", {(array.mics, array.upside_down) for array in layout.arrays}
         if shared and len(devices) > 1:
             raise InputError("the layout's arrays differ, so they cannot share an encoder. Use --encoders=separate.")
         encoder = LearnedEncoder([len(array.mics) for array in layout.arrays], settings.width, settings.inputs, shared)

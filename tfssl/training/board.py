@@ -1,12 +1,14 @@
 """A run's TensorBoard logs."""
 
 import collections
+import functools
 from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 import tensorflow as tf
 
+from tfssl import files
 from tfssl.display.heatmaps import pixels
 from tfssl.models.network import Network
 from tfssl.settings import as_flagfile
@@ -24,15 +26,17 @@ class Board:
 
     def __init__(self, folder: Path, settings: Training, network: Network, domains: Mapping[str, Domain]) -> None:
         self._settings, self._network, self._domains = settings, network, domains
-        self._writer = tf.summary.create_file_writer(str(folder), flush_millis=10_000)
+        self._checked = functools.partial(files.failed_writes, folder, tf.errors.OpError)
         self._recent: dict[str, list[float]] = collections.defaultdict(list)
-        with self._writer.as_default(0):
-            tf.summary.text("flags", f"```\n{as_flagfile(settings)}```")
+        with self._checked():
+            self._writer = tf.summary.create_file_writer(str(folder), flush_millis=10_000)
+            with self._writer.as_default(0):
+                tf.summary.text("flags", f"```\n{as_flagfile(settings)}```")
 
     def add(self, step: int, logs: Mapping[str, float]) -> None:
         for name, value in logs.items():
             self._recent[name].append(value)
-        with self._writer.as_default(step):
+        with self._checked(), self._writer.as_default(step):
             if self._is_due(step, _POINTS):
                 for name, values in self._recent.items():
                     tf.summary.scalar(name, np.mean(values))
@@ -41,7 +45,8 @@ class Board:
                 self._review()
 
     def close(self) -> None:
-        self._writer.close()
+        with self._checked():
+            self._writer.close()
 
     def _is_due(self, step: int, times: int) -> bool:
         return step * times // self._settings.steps > (step - 1) * times // self._settings.steps

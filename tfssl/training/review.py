@@ -25,9 +25,8 @@ def choose_thresholds(network: Network, domains: Mapping[str, Domain], settings:
     if records.shards[0].layout.area:
         model.threshold = evaluate(network, read_clips(records), radius_m=settings.radius_m)["best"]["threshold"]
     if hasattr(model, "read_directions"):
-        model.direction_threshold = evaluate(network, map(Clips.at_first_arrays, read_clips(records)))["best"][
-            "threshold"
-        ]
+        lone_arrays = map(Clips.at_first_arrays, read_clips(records))
+        model.direction_threshold = evaluate(network, lone_arrays)["best"]["threshold"]
 
 
 def score(network: Network, domain: Domain, settings: Training, shards: int | None = None) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from tfssl import files
 from tfssl.models.network import Network
-from tfssl.models.saving import load_network, save_network
+from tfssl.models.saving import read_network, save_network
 from tfssl.settings import checksum
 from tfssl.training.assembly import make_model
 from tfssl.training.board import Board
@@ -85,7 +85,7 @@ def train(
 def _report(network: Network, folder: RunFolder, domains: dict[str, Domain], settings: Training) -> dict[str, Any]:
     networks = {"trained": network}
     if settings.has_source_only:
-        networks = {"source_only": Network(load_network(folder.source_only_model)), "adapted": network}
+        networks = {"source_only": Network(read_network(folder.source_only_model)), "adapted": network}
     with files.atomic(folder.path / "heatmaps.png") as scratch:
         picture(networks, domains["target"]).savefig(scratch)
     labelled = {name: domain for name, domain in domains.items() if domain.shown.labelled}

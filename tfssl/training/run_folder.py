@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import json
-import shutil
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -43,22 +42,17 @@ class RunFolder:
         """Refuses a folder that holds anything but a run of these settings on these inputs."""
         inputs = fingerprints(settings)
         if not (self.path / "run.json").is_file():
-            if self.path.exists() and (not self.path.is_dir() or any(self.path.iterdir())):
+            if not files.is_unused(self.path):
                 raise InputError(f"{self.path} exists and is not a run folder. Choose another --run_dir.")
             return
-        try:
-            record = json.loads(files.read_text(self.path / "run.json"))
-            version, old_inputs = record["format_version"], record["inputs"]
-        except (ValueError, KeyError, TypeError) as error:
-            raise InputError(f"{self.path / 'run.json'} is damaged. Choose another --run_dir.") from error
-        if version > FORMAT_VERSION:
-            raise InputError(f"{self.path} has format version {version}, from a later tfssl. Upgrade tfssl.")
+        with files.stored(self.path / "run.json", FORMAT_VERSION, "Choose another --run_dir.") as record:
+            old_inputs = dict(record["inputs"])
         # A run that predates a flag ran with that flag's default.
         old = _values(as_flagfile(Training()) + files.read_text(self.path / "settings.flags"))
         new = _values(as_flagfile(settings))
         changes = [f"{name} was '{old[name]}' and is now '{new[name]}'" for name in new if old[name] != new[name]]
         changes = changes or [
-            f"what --{name} names has changed" for name in inputs if inputs[name] != old_inputs.get(name)
+            f"what --{name} names has changed" for name in old_inputs if old_inputs[name] != inputs.get(name)
         ]
         if changes:
             raise InputError(f"{self.path} holds another run: {'; '.join(changes)}. Choose another --run_dir.")
@@ -67,7 +61,7 @@ class RunFolder:
     def claimed(self, settings: Training) -> Iterator[None]:
         """Makes or reopens the folder. A new one is taken back if the block finds the settings unworkable."""
         self.check(settings)
-        new = not (self.path / "run.json").is_file()
+        new, existed = not (self.path / "run.json").is_file(), self.path.exists()
         if new:
             with files.atomic(self.path) as scratch:
                 scratch.mkdir()
@@ -79,7 +73,9 @@ class RunFolder:
             yield
         except InputError:
             if new:
-                shutil.rmtree(self.path)
+                files.empty(self.path)
+                if not existed:
+                    self.path.rmdir()
             raise
 
 
@@ -96,4 +92,6 @@ def fingerprints(settings: Training) -> dict[str, int]:
     for name in ("source", "target"):
         if sizes := getattr(settings, name).file_sizes:
             contents[f"{name}_sounds or --{name}_responses"] = repr(sizes).encode()
+        if tables := getattr(settings, name).tables:
+            contents[f"{name}_responses"] = repr(tables).encode()
     return {name: zlib.crc32(content) for name, content in contents.items()}

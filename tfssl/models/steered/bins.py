@@ -101,7 +101,7 @@ def log_gap(likeness: tf.Tensor) -> tf.Tensor:
 def shift(values: tf.Tensor, steps: int, *, axis: int) -> tf.Tensor:
     """Each place takes the value from `steps` earlier along an axis, or from as far later where there is none."""
     spans = ((steps, 2 * steps), (0, -steps)) if steps > 0 else ((-steps, None), (2 * steps, steps))
-    return tf.concat([_cut(values, *span, axis) for span in spans], axis)
+    return tf.concat([_cut(values, start, stop, axis) for start, stop in spans], axis)
 
 
 def _cut(values: tf.Tensor, start: int, stop: int | None, axis: int) -> tf.Tensor:
