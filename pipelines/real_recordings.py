@@ -56,11 +56,13 @@ def _walk(folder: Path, localizer: Localizer, name: str) -> dict[str, str]:
         for row in track
         if (found := strongest.get(int((float(row["start_s"]) + float(row["end_s"])) / 2 / WINDOW_S)))
     ]
+    talking = [row for row in rows if float(track[0]["start_s"]) <= row.time_s <= float(track[-1]["end_s"])]
     return {
         "Model": name,
         "Median distance (m)": f"{np.median(gaps):.3f}" if gaps else "-",
         "Windows with a detection": f"{len(gaps) / len(track):.0%}",
         "Share of all rows": f"{len(kept) / max(1, len(rows)):.0%}",
+        "Of those from the first word to the last": f"{len(set(kept) & set(talking)) / max(1, len(talking)):.0%}",
     }
 
 

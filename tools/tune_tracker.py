@@ -10,8 +10,10 @@ from tfssl.inference.tracking import Dynamics
 from tfssl.scoring.metrics import Score
 
 _ROUNDS = 150
-_COST_OF_A_SWITCH_A_MINUTE = 0.006
+_COST_OF_A_SWITCH_A_MINUTE = 0.008
 _SHARES = ("missed", "birth", "reported")
+# The score would raise these, though talkers who take turns would then share a track, and a faint one would get none.
+_FIXED = ("return_m", "return_m_per_s", "least_birth")
 
 
 def cost(takes: list[Heard], dynamics: Dynamics) -> float:
@@ -25,7 +27,7 @@ def search(takes: list[Heard]) -> Dynamics:
     lowest = cost(takes, best)
     for _ in range(_ROUNDS):
         values = dataclasses.asdict(best)
-        for name in rng.choice(list(values), 3, replace=False):
+        for name in rng.choice([name for name in values if name not in _FIXED], 3, replace=False):
             values[name] = min(float(f"{values[name] * rng.lognormal(0, 0.45):.2g}"), 0.95 if name in _SHARES else 30)
         if (tried := cost(takes, Dynamics(**values))) < lowest:
             best, lowest = Dynamics(**values), tried
@@ -33,5 +35,5 @@ def search(takes: list[Heard]) -> Dynamics:
 
 
 if __name__ == "__main__":
-    heard = hear_takes(18, 5, "")
+    heard = hear_takes(36, 5, "")
     print(search(heard["positions"] + heard["directions"][:6]))

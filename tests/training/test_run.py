@@ -5,14 +5,14 @@ import signal
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import numpy as np
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from tests.scenes import RATE, ROOM, free_field, write_take
-from tfssl import InputError, Layout, Localizer, prepare, tune
+from tests.training.tiny import TINY, weights
+from tfssl import InputError, Layout, Localizer, prepare
 from tfssl.data.manifest import Records
 from tfssl.models.saving import read_network
 from tfssl.simulation.layouts import DEFAULT_LAYOUT
@@ -20,38 +20,12 @@ from tfssl.train import settings_from
 from tfssl.training import loop
 from tfssl.training.run import train
 
-CONFIGS = Path(__file__).parents[2] / "configs"
-TINY = [
-    *("--steps=5", "--width=8", "--batch_size=4", "--windows_per_layout=2", "--source_array_counts=2"),
-    *("--examples=8", "--target_examples=8", "--held_out_examples=2", "--source_places_per_room=12"),
-]
-
-
-@pytest.fixture(scope="module")
-def data_dir(tmp_path_factory):
-    return tmp_path_factory.mktemp("data")
-
 
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory, one_device):
     folder = tmp_path_factory.mktemp("finished") / "run"
     train(settings_from(*TINY), folder, strategy=one_device)
     return folder
-
-
-def weights(path):
-    return np.concatenate([each.ravel() for each in read_network(path).get_weights()])
-
-
-@pytest.mark.parametrize("name", sorted(path.stem for path in CONFIGS.glob("*.flags")))
-def test_every_flagfile_trains(name, tmp_path, data_dir, one_device):
-    settings = settings_from(f"--flagfile={CONFIGS / name}.flags", *TINY)
-    metrics = train(settings, tmp_path / "run", data_dir=data_dir, strategy=one_device)
-    assert metrics == json.loads((tmp_path / "run" / "metrics.json").read_text())
-    assert max(metrics["steps"].values()) == 5
-    assert settings_from(f"--flagfile={tmp_path}/run/settings.flags") == settings
-    if settings.has_source_only:
-        assert (weights(tmp_path / "run" / "model.keras") != weights(tmp_path / "run" / "source_only.keras")).any()
 
 
 def test_a_run_reports_both_models_on_a_stand_in(finished):
@@ -150,21 +124,3 @@ def test_two_workers_train_the_weights_of_one(finished, tmp_path):
     subprocess.run([*isolated, both, "sh", *command(tmp_path / "run")], env=os.environ | tasks, check=True, timeout=300)
     ours, theirs = weights(tmp_path / "run" / "model.keras"), weights(finished / "model.keras")
     assert np.quantile(np.abs(ours - theirs), 0.99) < 1e-5
-
-
-def test_a_search_resumes_and_writes_its_best_trial(run, refused, tmp_path, data_dir, one_device, monkeypatch):
-    monkeypatch.setattr("tfssl.training.run.make_strategy", lambda: one_device)
-    flags = (*TINY, f"--run_dir={tmp_path}/search", f"--data_dir={data_dir}")
-    assert run(tune, *flags, trials=1)[0] == 0
-    first = (tmp_path / "search" / "trial-0" / "metrics.json").stat().st_mtime_ns
-    assert run(tune, *flags, trials=2)[0] == 0
-    trials = sorted((tmp_path / "search").glob("trial-*"))
-    assert len(trials) == 2
-    assert (trials[0] / "metrics.json").stat().st_mtime_ns == first
-
-    scores = [json.loads((trial / "metrics.json").read_text())["scores"]["target"]["adapted"]["f1"] for trial in trials]
-    tried = [(trial / "settings.flags").read_text() for trial in trials]
-    assert tried[0] != tried[1]
-    assert scores[tried.index((tmp_path / "search" / "best.flags").read_text())] == max(scores)
-    assert EventAccumulator(str(trials[1] / "logs")).Reload().PluginTagToContent("hparams")
-    assert "--seed was '0' and is now '1'" in refused(tune, *flags, seed=1)

@@ -20,14 +20,14 @@ _DEGREES_PER_METRE = 22.0
 
 @dataclasses.dataclass(frozen=True)
 class Dynamics:
-    """How talkers move and talk, and how far candidates are believed. tools/tune_tracker.py chose the values.
+    """How talkers move and talk, and how far candidates are believed. tools/tune_tracker.py searches the values.
 
     Attributes:
         speed_m_per_s, steady_s: A talker's typical speed along each axis, and how long it lasts.
         talk_s, pause_s: How soon the belief that one sounds, or is silent, fades without evidence.
         forget_s, patience: A silent track lasts `patience` times as long as it was heard, up to `forget_s`.
-        error_scale, error_power, least_error_m: A candidate's error: a multiple and a power of the model's, and at
-            the least.
+        error_scale, error_power, least_error_m: A candidate's error: a multiple of the model's, for positions a power
+            of it too, and the least.
         clutter_m2, doubt: The area in which to expect one false candidate, and the power taken of its odds.
         missed: The chance that a sounding talker gives no candidate.
         birth, least_birth: A new track's activity as a share of its candidate's confidence, and the least such.
@@ -103,7 +103,8 @@ class Tracker:
     def _errors(self, places: Floats, uncertainty: Floats) -> Floats:
         """Each candidate's covariance [candidate, axis, axis]: the model gives its size, and the layout its shape."""
         shapes = error_covariance(self.layout, places) if self.layout.area else np.ones((len(places), 1, 1))
-        errors = self.dynamics.error_scale * _USUAL_M * (uncertainty / _USUAL_M) ** self.dynamics.error_power
+        power = self.dynamics.error_power if self.layout.area else 1
+        errors = self.dynamics.error_scale * _USUAL_M * (uncertainty / _USUAL_M) ** power
         sizes = errors**2 / np.trace(shapes, axis1=1, axis2=2)
         return shapes * sizes[:, None, None] + np.eye(self._axes) * self.dynamics.least_error_m**2
 
