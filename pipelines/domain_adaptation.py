@@ -9,12 +9,13 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from absl import flags
 from scipy import stats
 
 from pipelines.charts import save_bars
 from pipelines.datasets import define_music, split_music
-from pipelines.results import TEST_SEED, define_runs, method, report, scored, spread, trained
+from pipelines.results import TEST_SEED, define_runs, method, report, scored, spread, summary, trained
 from tfssl.cli import command
 from tfssl.data.manifest import Records
 from tfssl.data.writing import cached_records
@@ -76,6 +77,30 @@ def main(values: flags.FlagValues) -> None:
     save_bars(output / "figure.png", f1, "F1 at 1 m on the stand-in target")
     runs = [run for name in values.methods for run in models[name]]
     _report_agreement(output / "agreement.md", runs, tests["test"])
+    if {"s", "r", "grout"} <= set(values.methods):
+        _report_gap(output / "gap.md", {name: models[name] for name in values.methods}, f1)
+        unlike = trained(method("grout", *shared, "--source_source_counts=2"), output, "grout-mismatched")
+        pair = {"1 or 2, as the target": models["grout"][0], "always 2": unlike}
+        rows = [
+            {"Sources in the source": name} | summary([scored(run, tests["test"], 1.0)]) for name, run in pair.items()
+        ]
+        report(output / "mismatch.md", rows)
+
+
+def _validation_f1(run: Path) -> float:
+    """A run's F1 on its own held-out target examples. This chooses among methods, so that the test chooses nothing."""
+    return list(json.loads((run / "metrics.json").read_text())["scores"]["target"].values())[-1]["f1"]
+
+
+def _report_gap(path: Path, runs: dict[str, list[Path]], f1: dict[str, dict[str, list[float]]]) -> None:
+    """The share of the F1 between S and R that the best unsupervised method wins, with and without random rooms."""
+    unsupervised = [name for name in runs if method(name).discriminators]
+    ranked = sorted(unsupervised, key=lambda name: -np.mean([_validation_f1(run) for run in runs[name]]))
+    rows = []
+    for best in dict.fromkeys([ranked[0], next(name for name in ranked if not name.endswith("_plus"))]):
+        means = {test: [np.mean(each[name]) for name in ("s", best, "r")] for test, each in f1.items()}
+        rows.append({"Method": best} | {test: f"{(x - s) / (r - s):.0%}" for test, (s, x, r) in means.items()})
+    report(path, rows)
 
 
 def _report_agreement(path: Path, runs: list[Path], test: Records) -> None:
@@ -90,11 +115,9 @@ def _report_agreement(path: Path, runs: list[Path], test: Records) -> None:
 
 def _row(name: str, models: list[Any], scores: dict[str, dict[str, list[dict[str, Any]]]]) -> dict[str, str]:
     test, (precision, recall) = scores["test"][name], PAPER.get(name, (0, 0))
-    # A run's own held-out target scores serve to choose among methods, so that the test chooses nothing.
-    own = [json.loads((run / "metrics.json").read_text())["scores"]["target"] for run in models if name in PAPER]
     return {
         "Method": name,
-        "Validation F1": spread(list(each.values())[-1]["f1"] for each in own),
+        "Validation F1": spread(_validation_f1(run) for run in models if name in PAPER),
         **{f"F1, {title}": spread(score["f1"] for score in each[name]) for title, each in scores.items()},
         "F1 at the best threshold": spread(score["best"]["f1"] for score in test),
         **{key: spread(score[key.lower()] for score in test) for key in ("Precision", "Recall", "RMSE")},

@@ -12,8 +12,8 @@ from typing import Any
 from absl import flags
 
 from pipelines.charts import save_bars
-from pipelines.datasets import read_arrays, read_rows
-from pipelines.results import TEST_SEED, define_runs, method, report, scored, spread, trained
+from pipelines.datasets import define_music, read_arrays, read_rows, split_music
+from pipelines.results import TEST_SEED, define_runs, method, report, scored, spread, summary, trained
 from tfssl.cli import command
 from tfssl.cli.flags import required_path
 from tfssl.data.writing import cached_records
@@ -21,12 +21,14 @@ from tfssl.geometry.layout import Layout
 from tfssl.simulation.layouts import DEFAULT_LAYOUT
 
 METHODS = ("s", "s_plus", "grint_grout", "r")
+_FLAGS = ("--fusion=polar", "--encoders=shared", "--target_faulty_share=0", "--target_site_seed=")
 _SCENES = ("layouts=moved", "examples_per_room=96", "source_spacing_m=1.2")
 
 
 def define(values: flags.FlagValues) -> None:
     define_runs(values, "runs/measured_adaptation")
     flags.DEFINE_string("responses", None, "A folder with mics.csv, and labels.csv with distance_m.", values)
+    define_music(values)
     flags.DEFINE_integer("seeds", 3, "How many seeds.", lower_bound=1, flag_values=values)
 
 
@@ -37,18 +39,14 @@ def main(values: flags.FlagValues) -> None:
     layout = Layout(tuple(pair), DEFAULT_LAYOUT.area)
     layout.save(output / "layout.toml")
     _split_by_place(responses, output)
+    sounds = split_music(values.music, output / "music")
+    scenes = (*_SCENES, f"sounds={sounds['train']}")
     shared = [
-        *(f"--{domain}_{flag}" for domain in ("source", "target") for flag in _SCENES),
-        *(
-            "--fusion=polar",
-            "--inputs=pairs",
-            "--encoders=shared",
-            f"--layout={output}/layout.toml",
-            f"--target_responses={output}/train.csv",
-        ),
-        *("--target_faulty_share=0", "--target_site_seed=", *values.train_flag),
+        *_FLAGS,
+        *(f"--{domain}_{flag}" for domain in ("source", "target") for flag in scenes),
+        *(f"--layout={output}/layout.toml", f"--target_responses={output}/train.csv", *values.train_flag),
     ]
-    held_out = dataclasses.replace(method("s", *shared).target, responses=f"{output}/test.csv")
+    held_out = dataclasses.replace(method("s", *shared).target, responses=f"{output}/test.csv", sounds=sounds["test"])
     test = cached_records(output / "data" / "test", held_out, layout, examples=2000, seed=(TEST_SEED,))
     models: dict[str, list[Any]] = {
         name: [trained(method(name, *shared, f"--seed={s}"), output, f"{name}-{s}") for s in range(values.seeds)]
@@ -56,9 +54,8 @@ def main(values: flags.FlagValues) -> None:
     }
     models |= {"music": ["music"], "shipped": ["shipped"]}
     scores = {name: [scored(model, test, 1.0) for model in each] for name, each in models.items()}
-    columns = ("F1", "Precision", "Recall", "RMSE")
     rows = [
-        {"Method": name} | {key: spread(score[key.lower()] for score in each) for key in columns}
+        {"Method": name} | summary(each) | {"F1 at the best threshold": spread(score["best"]["f1"] for score in each)}
         for name, each in scores.items()
     ]
     report(output / "table.md", rows)
