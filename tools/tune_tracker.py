@@ -10,7 +10,7 @@ from tfssl.inference.tracking import Dynamics
 from tfssl.scoring.metrics import Score
 
 _ROUNDS = 150
-_COST_OF_A_SWITCH_A_MINUTE = 0.008
+_COST_OF_A_SWITCH_A_MINUTE = 0.012
 _SHARES = ("missed", "birth", "reported")
 # The score would raise these, though talkers who take turns would then share a track, and a faint one would get none.
 _FIXED = ("return_m", "return_m_per_s", "least_birth")
@@ -35,5 +35,5 @@ def search(takes: list[Heard]) -> Dynamics:
 
 
 if __name__ == "__main__":
-    heard = hear_takes(36, 5, "")
-    print(search(heard["positions"] + heard["directions"][:6]))
+    heard = hear_takes(144, 5, "")
+    print(search(heard["positions"] + heard["directions"][:18]))

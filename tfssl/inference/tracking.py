@@ -36,24 +36,24 @@ class Dynamics:
         return_m, return_m_per_s: How far from a silent track a new one may take over its identity.
     """
 
-    speed_m_per_s: float = 0.76
+    speed_m_per_s: float = 0.54
     steady_s: float = 2.1
-    talk_s: float = 2.8
-    pause_s: float = 0.15
-    forget_s: float = 11.0
-    patience: float = 7.3
+    talk_s: float = 2.4
+    pause_s: float = 0.13
+    forget_s: float = 12.0
+    patience: float = 7.2
     error_scale: float = 1.4
-    error_power: float = 1.5
-    least_error_m: float = 0.09
-    clutter_m2: float = 8.6
-    doubt: float = 2.1
-    missed: float = 0.22
-    birth: float = 0.8
+    error_power: float = 1.3
+    least_error_m: float = 0.061
+    clutter_m2: float = 5.9
+    doubt: float = 1.9
+    missed: float = 0.21
+    birth: float = 0.81
     least_birth: float = 0.25
-    merge_m: float = 0.35
-    reported: float = 0.64
-    vague_m2: float = 8.3
-    settled_s: float = 1.2
+    merge_m: float = 0.21
+    reported: float = 0.61
+    vague_m2: float = 5.3
+    settled_s: float = 1.1
     return_m: float = 1.3
     return_m_per_s: float = 0.19
 
