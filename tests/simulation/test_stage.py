@@ -74,3 +74,9 @@ def test_one_arrays_responses_compose_two_array_scenes(responses):
     rooms = [simulate_room(scenes, pair, (seed,), 10) for seed in range(4)]
     assert len({clips.layout for clips in rooms}) == 4
     assert evaluate(load_model("srp"), rooms, radius_m=0.2)["best"]["f1"] > 0.9
+
+
+def test_only_its_share_of_rooms_has_a_bodys_shadow():
+    shadowed = dataclasses.replace(ONE_SOURCE, shadow_db=Range(6, 6), shadow_share=0.5)
+    rooms = [[simulate_room(each, ROOM, (seed,), 1).audio for each in (ONE_SOURCE, shadowed)] for seed in range(10)]
+    assert 2 <= sum(np.array_equal(*pair) for pair in rooms) <= 8

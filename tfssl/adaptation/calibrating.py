@@ -34,10 +34,10 @@ def calibrate(network: Network, sample: Sample) -> tuple[Calibration, list[str]]
     corrected, unheard = true_poses(network, sample, calibration)
     pairs = zip(sample.layout.arrays, corrected.arrays, strict=True)
     changes = [describe_pose(stated, true) for stated, true in pairs if stated != true]
-    verdict = (
-        "the sound supports no change" if sample.shows_poses else "not checked, which needs three arrays or --labels"
-    )
-    return dataclasses.replace(calibration, corrected=corrected), notes + unheard + (changes or [f"Poses: {verdict}."])
+    if not sample.shows_poses:
+        changes = ["Poses: not checked, which needs three arrays or --labels."]
+    notes += unheard + (changes or ["Poses: the sound supports no change."])
+    return dataclasses.replace(calibration, corrected=corrected), notes
 
 
 def true_poses(network: Network, sample: Sample, calibration: Calibration) -> tuple[Layout, list[str]]:

@@ -18,6 +18,8 @@ from tfssl.training.settings import Training
 
 _POINTS = 200
 _REVIEWS = 8
+# More would be too small to read on TensorBoard's cards.
+_DRAWN_WINDOWS = 3
 _REVIEWED_EXAMPLES = 500
 
 
@@ -53,7 +55,9 @@ class Board:
 
     def _review(self) -> None:
         for name, domain in self._domains.items():
-            tf.summary.image(f"heatmaps/{name}", pixels(picture({"model": self._network}, domain))[None])
+            tf.summary.image(
+                f"heatmaps/{name}", pixels(picture({"model": self._network}, domain, _DRAWN_WINDOWS))[None]
+            )
             if domain.shown.labelled:
                 shards = -(-_REVIEWED_EXAMPLES // domain.shown.shards[0].examples)
                 best = score(self._network, domain, self._settings, shards)["best"]

@@ -14,8 +14,6 @@ from tfssl.models.network import Network
 from tfssl.training.domains import Domain
 from tfssl.training.settings import Training
 
-_DRAWN_WINDOWS = 6
-
 
 def choose_thresholds(network: Network, domains: Mapping[str, Domain], settings: Training) -> None:
     """Sets the thresholds of the best F1 on validation data: the target's only where its labels are trained on."""
@@ -34,10 +32,10 @@ def score(network: Network, domain: Domain, settings: Training, shards: int | No
     return evaluate(network, itertools.islice(read_clips(domain.shown), shards), radius_m=settings.radius_m)
 
 
-def picture(networks: Mapping[str, Network], domain: Domain) -> Figure:
+def picture(networks: Mapping[str, Network], domain: Domain, windows: int = 6) -> Figure:
     """Each model's heatmaps of the same few windows, against the truth where it is known."""
     clips = next(read_clips(domain.shown))
-    clips = clips[:: -(-len(clips) // _DRAWN_WINDOWS)]
+    clips = clips[:: -(-len(clips) // windows)]
     detectors = {name: network(clips.layout) for name, network in networks.items()}
     maps = {name: detector.survey(clips.audio).heatmaps for name, detector in detectors.items()}
     return draw_heatmaps(maps, clips, domain.description)
