@@ -78,5 +78,5 @@ def test_one_arrays_responses_compose_two_array_scenes(responses):
 
 def test_only_its_share_of_rooms_has_a_bodys_shadow():
     shadowed = dataclasses.replace(ONE_SOURCE, shadow_db=Range(6, 6), shadow_share=0.5)
-    rooms = [[simulate_room(each, ROOM, (seed,), 1).audio for each in (ONE_SOURCE, shadowed)] for seed in range(10)]
-    assert 2 <= sum(np.array_equal(*pair) for pair in rooms) <= 8
+    rooms = [[simulate_room(each, ROOM, (seed,), 1).audio for each in (ONE_SOURCE, shadowed)] for seed in range(40)]
+    assert 12 <= sum(np.array_equal(*pair) for pair in rooms) <= 28
