@@ -6,9 +6,9 @@ import platform
 import sys
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
-_CORES = os.cpu_count() or 1
+CORES = os.cpu_count() or 1
 
-WORKERS = min(4, _CORES)
+WORKERS = min(4, CORES)
 """How many runs of windows a detector looks at side by side."""
 
 
@@ -23,7 +23,7 @@ def share_cores() -> None:
     Workers whose operations each spread over every core spend a third of their time waiting for one another.
     """
     if "tensorflow" not in sys.modules:
-        os.environ.setdefault("TF_NUM_INTRAOP_THREADS", str(_CORES // WORKERS))
+        os.environ.setdefault("TF_NUM_INTRAOP_THREADS", str(CORES // WORKERS))
 
 
 def own_process() -> None:

@@ -17,7 +17,7 @@ _PADDING_STEP = 4
 
 def training_batches(
     records: Records,
-    spectra: Callable[[tf.Tensor], tf.Tensor],
+    spectra: Callable[[tf.Tensor], tf.Tensor] | None,
     *,
     layouts: int,
     windows: int,
@@ -28,7 +28,8 @@ def training_batches(
     """Endless batches of `layouts` groups of `windows` windows; each group comes from one shard.
 
     The batch of a step is a pure function of the seed and that step. Batches hold what `schema.parse` gives, with a
-    leading layout axis and with "spectra" in place of "audio". Without `labels`, sources are left out.
+    leading layout axis. Any `spectra` function's result takes the place of "audio".
+    Without `labels`, sources are left out.
     """
     groups = sum(shard.examples // windows for shard in records.shards)
     if not groups:
@@ -53,8 +54,10 @@ def training_batches(
         return mixed.shuffle(_SHUFFLED_WINDOWS // windows + 1, seed=base, reshuffle_each_iteration=False)
 
     def finish(batch: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
-        dropped = {"audio"} if labels else {"audio", "sources", "source_mask"}
-        return {name: batch[name] for name in batch.keys() - dropped} | {"spectra": spectra(batch["audio"])}
+        batch = {name: value for name, value in batch.items() if labels or name not in ("sources", "source_mask")}
+        if spectra:
+            batch["spectra"] = spectra(batch.pop("audio"))
+        return batch
 
     first_epoch, done = divmod(first_step * layouts, groups)
     stream = tf.data.Dataset.counter(first_epoch).flat_map(epoch).skip(done)

@@ -25,10 +25,12 @@ class LocalizingModel(keras.Model):
         threshold, direction_threshold: The confidence from which a position, or a direction, counts as a source.
         layout_toml: The layout that the model is tied to, if any.
         fixed_poses: Whether it is tied to that layout's poses too.
+        compiles_spectra: Whether training computes `spectra` in the compiled step, and not in tf.data.
     """
 
     window_samples = hop_samples = WINDOW_SAMPLES
     fixed_poses = False
+    compiles_spectra = False
 
     def __init__(
         self, threshold: float = 0.5, direction_threshold: float = 0.5, layout_toml: str | None = None, **kwargs: Any
@@ -37,7 +39,7 @@ class LocalizingModel(keras.Model):
         self.threshold, self.direction_threshold, self.layout_toml = threshold, direction_threshold, layout_toml
 
     def spectra(self, audio: tf.Tensor) -> tf.Tensor:
-        """The features of audio [layout, window, array, mic, sample] that need no weights, which tf.data computes."""
+        """The features of audio [layout, window, array, mic, sample] that need no weights."""
         raise NotImplementedError
 
     def prepared(self, geometry: Batch) -> Batch:

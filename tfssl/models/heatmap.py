@@ -35,6 +35,8 @@ class HeatmapModel(LocalizingModel):
         sigma_m: The width of the Gaussian drawn at each source.
     """
 
+    compiles_spectra = True
+
     def __init__(
         self,
         encoder: keras.layers.Layer,

@@ -10,6 +10,7 @@ import tensorflow as tf
 from tfssl.data.manifest import Records
 from tfssl.data.pipeline import training_batches
 from tfssl.errors import InputError
+from tfssl.runtime import CORES
 from tfssl.training.checkpoints import save_checkpoint
 from tfssl.training.distribution import is_chief
 from tfssl.training.trainer import Trainer
@@ -28,7 +29,7 @@ def domain_batches(trainer: Trainer, records: dict[str, Records], *, adversarial
         {
             name: training_batches(
                 records[name],
-                trainer.localizer.spectra,
+                None if trainer.localizer.compiles_spectra else trainer.localizer.spectra,
                 layouts=settings.batch_size // settings.windows_per_layout,
                 windows=settings.windows_per_layout,
                 seed=(settings.seed, index),
@@ -48,6 +49,9 @@ def distributed_step(
     strategy, options = trainer.strategy, tf.data.Options()
     # Every worker draws the same batches and keeps its own part of each, so their number changes nothing.
     options.experimental_distribute.auto_shard_policy = tf.data.experimental.AutoShardPolicy.DATA
+    # On a CPU the step wants every core, and input that spreads each small operation over them only gets in its way.
+    options.threading.max_intra_op_parallelism = 1
+    options.threading.private_threadpool_size = max(1, CORES // 2)
     iterator = iter(strategy.experimental_distribute_dataset(batches.with_options(options)))
 
     @tf.function(autograph=False)

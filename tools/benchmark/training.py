@@ -10,7 +10,7 @@ from tfssl.simulation.layouts import DEFAULT_LAYOUT
 from tfssl.training.settings import Training
 from tools.benchmark.measure import command, seconds
 
-_STEPS = 200
+_TURNS, _STEPS = 7, 50
 
 
 def input_pipeline(folder: Path) -> Iterator[str]:
@@ -25,8 +25,8 @@ def input_pipeline(folder: Path) -> Iterator[str]:
             folder / str(examples), settings.source, DEFAULT_LAYOUT, examples=examples, seed=(0,)
         )
         data = {"source_data": records.folder, "target_data": records.folder}
-        cost = command("train", run_dir=folder / f"run{examples}", steps=1000, held_out_examples=250, **data)
-        yield f"1000 steps on {examples} examples: {cost}"
+        cost = command("train", run_dir=folder / f"run{examples}", steps=500, held_out_examples=250, **data)
+        yield f"500 steps on {examples} examples: {cost}"
     with make_strategy().scope():
         trainer = Trainer(make_model(settings, DEFAULT_LAYOUT), settings)
     for adversarial in (False, True):
@@ -35,6 +35,8 @@ def input_pipeline(folder: Path) -> Iterator[str]:
             distributed_step(trainer, each, adversarial=adversarial)
             for each in (batches, batches.take(8).cache().repeat())
         ]
-        stored, held = (np.mean([seconds(step) for _ in range(_STEPS)][20:]) for step in steps)
+        # They take turns, so that a change in the machine's pace falls on both; the first turn compiles.
+        turns = [[np.mean([seconds(step) for _ in range(_STEPS)]) for step in steps] for _ in range(_TURNS)]
+        stored, held = np.median(turns[1:], axis=0)
         kind = "adversarial" if adversarial else "supervised"
         yield f"{kind} steps take {1e3 * stored:.1f} ms from records, {held / stored:.0%} of the speed from memory"
