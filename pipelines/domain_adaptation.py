@@ -120,7 +120,7 @@ def _row(name: str, models: list[Any], scores: dict[str, dict[str, list[dict[str
         "Validation F1": spread(_validation_f1(run) for run in models if name in PAPER),
         **{f"F1, {title}": spread(score["f1"] for score in each[name]) for title, each in scores.items()},
         "F1 at the best threshold": spread(score["best"]["f1"] for score in test),
-        **{key: spread(score[key.lower()] for score in test) for key in ("Precision", "Recall", "RMSE")},
+        **summary(test, ("Precision", "Recall", "RMSE")),
         "Paper's F1": spread([2 * precision * recall / (precision + recall)] if recall else []),
     }
 

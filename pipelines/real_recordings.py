@@ -8,7 +8,7 @@ import numpy as np
 from absl import flags
 
 from pipelines.datasets import read_arrays, read_rows
-from pipelines.results import report, spread
+from pipelines.results import report, summary
 from tfssl import Layout, Localizer, Position
 from tfssl.cli import command
 from tfssl.conventions import WINDOW_S
@@ -79,7 +79,7 @@ def _directions(folder: Path, model: str) -> dict[str, str]:
     score = evaluate(load_model(model), clips, radius_deg=_RADIUS_DEG)
     return {
         "Model": model,
-        **{key: spread([score[key.lower()]]) for key in ("F1", "Precision", "Recall")},
+        **summary([score], ("F1", "Precision", "Recall")),
         "Each label's distance from a main mode (degrees)": ", ".join(f"{error:.0f}" for error in errors),
     }
 

@@ -61,9 +61,11 @@ def spread(values: Iterable[float | None]) -> str:
     return f"{np.mean(known):.2f}" + (f" ± {np.std(known, ddof=1):.2f}" if len(known) > 1 else "")
 
 
-def summary(scores: Sequence[Mapping[str, Any]]) -> dict[str, str]:
+def summary(
+    scores: Sequence[Mapping[str, Any]], keys: Sequence[str] = ("F1", "Precision", "Recall", "RMSE")
+) -> dict[str, str]:
     """Table cells for what `evaluate` gave for one or more seeds."""
-    return {key: spread(score[key.lower()] for score in scores) for key in ("F1", "Precision", "Recall", "RMSE")}
+    return {key: spread(score[key.lower()] for score in scores) for key in keys}
 
 
 def report(path: Path, rows: Sequence[Mapping[str, object]]) -> None:
