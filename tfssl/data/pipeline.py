@@ -12,6 +12,7 @@ from tfssl.errors import InputError
 
 _OPEN_SHARDS = 32
 _SHUFFLED_WINDOWS = 1024
+# XLA compiles each new shape afresh, so the numbers of microphones and sources are rounded up.
 _PADDING_STEP = 4
 
 
@@ -28,7 +29,7 @@ def training_batches(
     """Endless batches of `layouts` groups of `windows` windows; each group comes from one shard.
 
     The batch of a step is a pure function of the seed and that step. Batches hold what `schema.parse` gives, with a
-    leading layout axis. Any `spectra` function's result takes the place of "audio".
+    leading layout axis. Any `spectra` function's result takes the place of the sound.
     Without `labels`, sources are left out.
     """
     groups = sum(shard.examples // windows for shard in records.shards)
@@ -56,26 +57,14 @@ def training_batches(
     def finish(batch: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
         batch = {name: value for name, value in batch.items() if labels or name not in ("sources", "source_mask")}
         if spectra:
+            batch = schema.decoded(batch)
             batch["spectra"] = spectra(batch.pop("audio"))
         return batch
 
     first_epoch, done = divmod(first_step * layouts, groups)
     stream = tf.data.Dataset.counter(first_epoch).flat_map(epoch).skip(done)
-    padded = stream.map(lambda group: _pad(schema.parse(group))).padded_batch(layouts, drop_remainder=True)
+    padded = stream.map(lambda group: schema.parse(group, _PADDING_STEP)).padded_batch(layouts, drop_remainder=True)
     return padded.map(finish).prefetch(2)
-
-
-def _pad(group: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
-    """Rounds the numbers of microphones and sources up, since XLA compiles each new shape afresh."""
-
-    def padded(name: str, axis: int, step: int, least: int = 0) -> tf.Tensor:
-        size = tf.shape(group[name])[axis]
-        extra = tf.maximum(size + -size % step, least) - size
-        return tf.pad(group[name], [(0, extra if each == axis else 0) for each in range(group[name].shape.rank)])
-
-    mics = {name: padded(name, axis, _PADDING_STEP) for name, axis in (("audio", 2), ("mics", 1), ("mic_mask", 1))}
-    sources = {name: padded(name, 1, _PADDING_STEP, least=_PADDING_STEP) for name in ("sources", "source_mask")}
-    return group | mics | sources
 
 
 def read_clips(records: Records) -> Iterator[Clips]:
@@ -86,6 +75,6 @@ def read_clips(records: Records) -> Iterator[Clips]:
         except tf.errors.OpError:
             records.verify()
             raise
-        group = {name: value.numpy() for name, value in schema.parse(serialised).items()}
+        group = {name: value.numpy() for name, value in schema.decoded(schema.parse(serialised)).items()}
         sources = [each[mask > 0] for each, mask in zip(group["sources"], group["source_mask"], strict=True)]
         yield Clips(shard.layout, group["audio"][:, group["mic_mask"] > 0], sources if shard.labelled else None)

@@ -43,29 +43,40 @@ def write_shard(path: Path, group: int, clips: Clips) -> Shard:
     return Shard(path.name, group, len(clips), labelled, len(content), zlib.crc32(content), clips.layout.to_toml())
 
 
-def parse(serialised: tf.Tensor) -> dict[str, tf.Tensor]:
-    """Examples [window] of one shard as tensors.
+def parse(serialised: tf.Tensor, step: int = 1) -> dict[str, tf.Tensor]:
+    """Examples [window] of one shard as tensors, with microphones and sources padded to a multiple of `step`.
 
     Returns:
         The layout as in `geometry_tensors`, and
-        audio: [window, array, mic, sample].
+        samples, scales: 16 bits [window, array, mic, sample] and [window, array, mic], of which `decoded` makes audio.
         sources: [window, source, 3], padded with zeros.
         source_mask: [window, source].
     """
     fields = tf.io.parse_example(serialised, _FEATURES)
     windows, arrays = tf.shape(serialised)[0], tf.shape(fields["heights"])[1]
     geometry = {name: tf.reshape(fields[name][0], shape) for name, shape in _GEOMETRY_SHAPES.items()}
-    mic_mask = tf.reshape(fields["mic_mask"][0], (arrays, -1))
 
+    def padded(values: tf.Tensor) -> tf.Tensor:
+        size = tf.shape(values)[1]
+        return tf.pad(values, [(0, 0), (0, tf.maximum(size + -size % step, step) - size), (0, 0)])
+
+    mic_mask = padded(tf.reshape(fields["mic_mask"][0], (arrays, -1, 1)))[..., 0]
+    channels = tf.reshape(tf.cumsum(tf.cast(tf.reshape(mic_mask, (-1,)), tf.int32)) - 1, tf.shape(mic_mask))
     samples = tf.reshape(tf.io.decode_raw(fields["audio"], tf.int16), (windows, -1, WINDOW_SAMPLES))
-    channels = tf.cast(tf.cumsum(fields["mic_mask"][0]), tf.int32) - 1
-    channels = tf.reshape(channels, tf.shape(mic_mask))
-    scales = tf.gather(fields["scales"], channels, axis=1) * mic_mask
-    slots = tf.shape(fields["sources"])[1] // 3
+    sources = padded(tf.reshape(fields["sources"], (windows, tf.shape(fields["sources"])[1] // 3, 3)))
     return geometry | {
-        "mics": tf.reshape(fields["mics"][0], (arrays, -1, 3)),
+        "mics": padded(tf.reshape(fields["mics"][0], (arrays, -1, 3))),
         "mic_mask": mic_mask,
-        "audio": tf.cast(tf.gather(samples, channels, axis=1), tf.float32) * scales[..., None],
-        "sources": tf.reshape(fields["sources"], (windows, slots, 3)),
-        "source_mask": tf.sequence_mask(tf.maximum(fields["source_count"], 0), slots, tf.float32),
+        "samples": tf.gather(samples, channels, axis=1),
+        "scales": tf.gather(fields["scales"], channels, axis=1) * mic_mask,
+        "sources": sources,
+        "source_mask": tf.sequence_mask(tf.maximum(fields["source_count"], 0), tf.shape(sources)[1], tf.float32),
     }
+
+
+def decoded(batch: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
+    """With "audio" in place of any samples and scales. Training leaves this to its step, so half as much is copied."""
+    if "samples" not in batch:
+        return batch
+    audio = tf.cast(batch["samples"], tf.float32) * batch["scales"][..., None]
+    return {name: value for name, value in batch.items() if name not in ("samples", "scales")} | {"audio": audio}

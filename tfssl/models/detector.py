@@ -2,6 +2,7 @@
 
 import abc
 import functools
+import math
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
@@ -57,8 +58,11 @@ class Detector(abc.ABC):
 
     def survey(self, windows: Floats) -> Survey:
         """Looks at any number of windows. Deaf microphones get zeros, and so are left out."""
-        runs = np.array_split(windows, -(-len(windows) // self.windows_at_once))
-        apply = _threads().map if self.parallel and len(runs) > 1 else map
+        workers = WORKERS if self.parallel else 1
+        # Every worker gets as many runs as the others, so that none stands idle at the end.
+        rounds = math.ceil(len(windows) / (workers * self.windows_at_once))
+        runs = np.array_split(windows, min(workers * rounds, len(windows)))
+        apply = _threads().map if min(workers, len(runs)) > 1 else map
         found, maps, deaf = zip(*apply(self._look_without_deaf, runs), strict=True)
         peaks = Peaks.joined(found)
         if self.line_angle is not None:

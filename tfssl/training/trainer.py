@@ -5,6 +5,7 @@ import functools
 import keras
 import tensorflow as tf
 
+from tfssl.data.schema import decoded
 from tfssl.errors import InputError
 from tfssl.models.base import Batch, LocalizingModel
 from tfssl.models.discriminators import IntermediateDiscriminator, OutputDiscriminator
@@ -83,7 +84,7 @@ class Trainer(keras.Model):
         """The localizer's gradients, the discriminators', and values to log. Each player gets only its own loss's."""
         mean = functools.partial(_share_of_mean, batch_size=self.settings.batch_size)
         with tf.GradientTape(persistent=True) as tape:
-            outputs = {domain: self.localizer(batch, training=True) for domain, batch in data.items()}
+            outputs = {domain: self.localizer(decoded(batch), training=True) for domain, batch in data.items()}
             logs = {
                 f"loss/{domain}_{name}": mean(loss)
                 for domain in self.settings.labelled
