@@ -19,7 +19,7 @@ from tfssl.conventions import Floats
 from tfssl.geometry.layout import Layout
 from tfssl.inference.loading import Model, load_network
 from tfssl.scoring.metrics import match
-from tfssl.settings import Range, checksum
+from tfssl.settings import Range
 from tfssl.simulation.layouts import DEFAULT_LAYOUT
 from tfssl.simulation.settings import Scenes
 from tfssl.simulation.stage import simulate_room
@@ -41,8 +41,8 @@ _FAULTS: dict[str, Any] = {
     "gain_error_db": Range(1, 3),
     "phase_error_deg": Range(12, 28),
     "spacing_error": Range(0.07, 0.07),
+    "yaw_error_deg": Range(6, 6),
 }
-_FAULTS |= {"yaw_error_deg": Range(6, 6)}
 # What else each kind of room has: with sound devices too, and only with faulty ones.
 _KINDS: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
     "devices": ({}, {}),
@@ -75,7 +75,7 @@ def main(values: flags.FlagValues) -> None:
         case = (sound, dataclasses.replace(sound, **_FAULTS | kinds[kind][1]), layouts[kind], index)
         rooms.append({"kind": kind})
         for name in values.methods:
-            path = output / f"{index}-{name}-{checksum(sound, *sound.file_sizes, *sound.tables)}.json"
+            path = output / f"{index}-{name}-{sound.checksum()}.json"
             rooms[-1] |= remembered(path, functools.partial(_trial, *case, name))
     report(output / "rooms.md", [_room_row(room, values.methods) for room in rooms])
     report(output / "table.md", [_summary(rooms, name) for name in values.methods])

@@ -47,7 +47,7 @@ def main(values: flags.FlagValues) -> None:
 
 def _trial(spots: int, index: int) -> tuple[float, bool]:
     """The error that is left in the first array's yaw, and whether it ends the right way up."""
-    from tfssl.adaptation.calibrating import true_poses
+    from tfssl.adaptation.poses import true_poses
 
     rng, seed = np.random.default_rng(index), (TEST_SEED, index)
     if spots:

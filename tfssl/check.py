@@ -4,21 +4,16 @@ It exits with 1 if it finds a fault. Yaws and mirror images show only with three
 """
 
 import sys
-from pathlib import Path
 
 from absl import flags
 
 from tfssl import files
-from tfssl.adaptation.diagnosis import channel_faults
-from tfssl.adaptation.sample import Sample
+from tfssl.adaptation.diagnosis import find_faults
 from tfssl.audio.recording import find_takes
 from tfssl.cli import command
 from tfssl.cli.flags import audio_paths, define_recordings, path_of, required_path
 from tfssl.errors import InputError
 from tfssl.geometry.layout import Layout
-from tfssl.inference.loading import load_network
-
-_FAR_APART_S = 0.25
 
 
 def define(values: flags.FlagValues) -> None:
@@ -33,7 +28,9 @@ def main(values: flags.FlagValues) -> None:
     layout = Layout.load(layout_path)
     if output:
         files.require_new_file(output, (".png", ".svg", ".pdf"))
-    faults = _faults(layout, audio_paths(values), path_of(values, "labels")) if values.audio or values.labels else None
+    faults = None
+    if values.audio or values.labels:
+        faults = find_faults(layout, find_takes(layout, audio_paths(values)), path_of(values, "labels"))
     for fault in faults or ():
         print(fault)
     with files.atomic(output := output or layout_path.with_suffix(".check.png")) as scratch:
@@ -43,19 +40,6 @@ def main(values: flags.FlagValues) -> None:
         raise InputError(f"the recording shows {len(faults)} fault{'s' * (len(faults) > 1)}.")
     if faults is not None:
         print("The recording shows no fault.")
-
-
-def _faults(layout: Layout, audio: list[Path], labels: Path | None) -> list[str]:
-    takes = find_takes(layout, audio)
-    sample = Sample.from_takes(layout, takes, labels)
-    faults = channel_faults(layout, sample.audio)
-    if not faults and sample.shows_poses:
-        network = load_network(None)
-        from tfssl.adaptation.calibrating import pose_faults
-
-        faults = pose_faults(network, sample)
-    streams = [stream for take in takes for stream in take.streams if abs(stream.start_s) > _FAR_APART_S]
-    return faults + [f"{each.name} starts {each.start_s:+.2f} s from its take's first file." for each in streams]
 
 
 if __name__ == "__main__":

@@ -1,4 +1,5 @@
 import dataclasses
+import functools
 
 import numpy as np
 import pytest
@@ -6,8 +7,9 @@ import soundfile
 
 from tests.scenes import RATE, ROOM, THREE, WINDOW, free_field, places, write_take
 from tfssl import InputError, Layout, Localizer, adapt, check
+from tfssl.adaptation import retraining
 from tfssl.adaptation.adapting import fit
-from tfssl.adaptation.diagnosis import channel_faults
+from tfssl.adaptation.channel_faults import channel_faults
 from tfssl.adaptation.guard import evidence
 from tfssl.adaptation.sample import Sample
 from tfssl.geometry.presets import preset
@@ -114,6 +116,17 @@ def test_entropy_that_does_not_help_is_rolled_back():
     adapted, (note,) = fit(network, Sample.of(ROOM, as_windows(tour(ROOM, SPOTS[:5]))), "entropy")
     assert adapted is network
     assert note.startswith("Network unchanged")
+
+
+def test_adversarial_steps_change_a_copy_and_the_guard_takes_back_what_does_not_help(monkeypatch, one_device):
+    brief = dataclasses.replace(retraining._ADVERSARIAL, examples=8, held_out_examples=2, steps=2)
+    monkeypatch.setattr(retraining, "_ADVERSARIAL", brief)
+    monkeypatch.setattr(retraining, "train", functools.partial(retraining.train, strategy=one_device))
+    network, sample = load_network(None), Sample.of(ROOM, as_windows(tour(ROOM, SPOTS[:5])))
+    adapted = retraining.adversarially(network, sample)
+    moves = [np.abs(a - b).max() for a, b in zip(adapted.model.get_weights(), network.model.get_weights(), strict=True)]
+    assert 0 < max(moves) < 0.01
+    assert retraining.guarded(network, adapted, sample)[0] is network
 
 
 def test_one_place_is_one_witness():

@@ -8,7 +8,9 @@ import tensorflow as tf
 
 from tests.scenes import RATE, free_field, toward, write_take
 from tfssl import Localizer, adapt, evaluate, localize
-from tfssl.adaptation.entropy import AdaptingDetector, agreed_targets, entropy, make_adapter
+from tfssl.adaptation.classifier import AdaptingDetector, make_adapter
+from tfssl.adaptation.entropy import entropy
+from tfssl.adaptation.safe_entropy import agreed_targets
 from tfssl.adaptation.settings import Entropy
 from tfssl.layers.directional_activation import DirectionalActivation
 from tfssl.layers.noise_space import noise_space

@@ -6,14 +6,9 @@ import numpy as np
 import pytest
 import soundfile
 
-from tests.scenes import RATE, ROOM, free_field, write_take
+from tests.scenes import RATE
 from tfssl import evaluate, localize, prepare, simulate, train
 from tfssl.data.manifest import Records
-
-
-@pytest.fixture
-def take(tmp_path):
-    return write_take(tmp_path, ROOM, free_field(ROOM, [(3.0, 2.8)], windows=5), [(0, 0.8, 3.0, 2.8)])
 
 
 @pytest.fixture

@@ -10,15 +10,9 @@ import sys
 
 import pytest
 
-from tests.scenes import ROOM, free_field, write_take
 from tfssl import evaluate, localize, prepare, simulate, train
 from tfssl.audio import piped
 from tfssl.data.manifest import Records
-
-
-@pytest.fixture
-def take(tmp_path):
-    return write_take(tmp_path, ROOM, free_field(ROOM, [(3.0, 2.8)], windows=5), [(0, 0.8, 3.0, 2.8)])
 
 
 @pytest.fixture

@@ -1,17 +1,19 @@
 import itertools
+import tracemalloc
 
 import numpy as np
 import pytest
+import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.scenes import ROOM, WINDOW, microphones
+from tests.scenes import RATE, ROOM, WINDOW, bursts, microphones
 from tfssl import InputError
 from tfssl.audio.clips import Clips
 from tfssl.data.manifest import Records
 from tfssl.data.pipeline import read_clips, training_batches
 from tfssl.data.superposition import Mixing, superposed
-from tfssl.data.writing import simulate_records, write_records
+from tfssl.data.writing import cached_records, simulate_records, write_records
 from tfssl.layers.stft import Stft
 from tfssl.simulation.layouts import draw_layout
 from tfssl.simulation.settings import Scenes
@@ -84,6 +86,30 @@ def test_the_number_of_workers_changes_no_byte(tmp_path):
     )
     assert [path.read_bytes() for path in alone.paths] == [path.read_bytes() for path in shared.paths]
     assert len({shard.crc32 for shard in alone.shards}) == 4
+
+
+def test_cached_records_are_made_anew_once_their_sounds_change(tmp_path):
+    def cached():
+        scenes = Scenes(sounds=str(tmp_path / "sounds"), places_per_room=8)
+        return cached_records(tmp_path / "cache", scenes, ROOM, examples=2, seed=(0,))
+
+    (tmp_path / "sounds").mkdir()
+    soundfile.write(tmp_path / "sounds" / "a.wav", 0.01 * bursts(np.random.default_rng(0), 3 * RATE), RATE)
+    first = cached()
+    assert cached() == first
+    soundfile.write(tmp_path / "sounds" / "a.wav", 0.01 * bursts(np.random.default_rng(1), 4 * RATE), RATE)
+    assert cached().shards[0].crc32 != first.shards[0].crc32
+
+
+def test_memory_does_not_grow_with_the_number_of_rooms(tmp_path):
+    scenes, peaks = Scenes(layouts="moved", examples_per_room=1, places_per_room=1, source_counts=(0,)), []
+    for rooms in (1, 4, 34):
+        tracemalloc.start()
+        simulate_records(tmp_path / str(rooms), scenes, ROOM, examples=rooms, seed=(0,), workers=1)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    # Keeping so much as each room's one window would add 3 MB.
+    assert peaks[2] < peaks[1] + 1e6
 
 
 def test_superposed_splits_share_no_window(tmp_path):

@@ -1,19 +1,15 @@
 """`adapt`: from a model and recordings to a model folder."""
 
-import itertools
 from collections.abc import Sequence
 from pathlib import Path
-
-import numpy as np
 
 from tfssl import files
 from tfssl.adaptation import retraining
 from tfssl.adaptation.calibrating import calibrate
-from tfssl.adaptation.entropy import make_adapter
+from tfssl.adaptation.classifier import fit_classifier
 from tfssl.adaptation.sample import Sample
 from tfssl.adaptation.settings import Entropy
 from tfssl.audio.recording import Recording
-from tfssl.audio.windows import cut_windows
 from tfssl.display.takes import draw_detections
 from tfssl.errors import InputError
 from tfssl.geometry.layout import Layout
@@ -49,7 +45,7 @@ def adapt(
     model.require_fit(layout)
     sample = Sample.from_takes(layout, takes, labels)
     if isinstance(model.model, DirectionModel) and method != "adversarial":
-        adapted, notes = _fit_classifier(model, takes, entropy or Entropy())
+        adapted, notes = fit_classifier(model, takes, entropy or Entropy())
     else:
         adapted, notes = fit(model, sample, method)
     if sample.spots:
@@ -83,14 +79,3 @@ def fit(network: Network, sample: Sample, method: str) -> tuple[Network, list[st
     retrain = {"entropy": retraining.by_entropy, "adversarial": retraining.adversarially}[method]
     adapted, note = retraining.guarded(network, retrain(network, sample), sample)
     return adapted, [note]
-
-
-def _fit_classifier(network: Network, takes: Sequence[Recording], settings: Entropy) -> tuple[Network, list[str]]:
-    model = network.model
-    runs = (windows for take in takes for _, windows in cut_windows(take.blocks(), model.hop_samples))
-    blocks = np.concatenate(list(itertools.islice(runs, 6)))
-    adapter = make_adapter(network, settings)
-    adapter.fit_utterance(blocks)
-    return Network(adapter.model.copy()), [
-        f"Adapted the classifier to {len(blocks)} blocks, as one utterance, with no guard."
-    ]

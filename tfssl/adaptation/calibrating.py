@@ -1,28 +1,21 @@
 """The default adaptation: it corrects the input and the layout, and leaves the network alone."""
 
 import dataclasses
-import math
 
 import numpy as np
 
+from tfssl.adaptation.agreement import SURE
 from tfssl.adaptation.guard import CLEAR, LEAST_GAIN, evidence
 from tfssl.adaptation.microphones import ArraySound
-from tfssl.adaptation.poses import SURE, Bearings, agreed_poses
+from tfssl.adaptation.poses import describe_pose, own_directions, true_poses
 from tfssl.adaptation.sample import Sample
-from tfssl.adaptation.spots import spotted_pose
-from tfssl.conventions import Floats
-from tfssl.geometry.array import Array, wrap
-from tfssl.geometry.layout import Layout
 from tfssl.models.calibration import Calibration
 from tfssl.models.network import Network
-from tfssl.scoring.peaks import Peaks
 
 _LEAST_WINDOWS = 60
 _LEAST_SECTORS = 4
 _SECTOR_DEG = 15
 _WITNESS_DEG = 5
-_FAULTY_YAW = np.radians(8)
-_FAULTY_SHIFT_M = 0.3
 
 
 def calibrate(network: Network, sample: Sample) -> tuple[Calibration, list[str]]:
@@ -40,31 +33,6 @@ def calibrate(network: Network, sample: Sample) -> tuple[Calibration, list[str]]
     return dataclasses.replace(calibration, corrected=corrected), notes
 
 
-def true_poses(network: Network, sample: Sample, calibration: Calibration) -> tuple[Layout, list[str]]:
-    """Labelled spots fix the yaws first, and agreement among three arrays or more does the rest.
-
-    Returns:
-        The layout, and a sentence for each array that the spots could not check.
-    """
-    arrays, fixed, unheard = list(sample.layout.arrays), [], []
-    for index, array in enumerate(arrays) if (spots := sample.spots) else ():
-        assert spots
-        if spotted := spotted_pose(array, _heard(network, calibration, index, spots.audio), spots.sources or []):
-            arrays[index] = spotted
-            fixed.append(index)
-        else:
-            unheard.append(f"Array '{array.name}': it heard no steady direction at the labelled times.")
-    layout = Layout(tuple(arrays), sample.layout.area)
-    if len(arrays) >= 3:
-        calibration = dataclasses.replace(calibration, corrected=layout)
-        heard = [_heard(network, calibration, index, sample.audio) for index in range(len(arrays))]
-        agreed = agreed_poses(layout, Bearings.of(heard), sample.held, fixed_yaws=fixed)
-        # Bearings of different sources can be made to cross too. The network pairs them by their spectra.
-        if agreed != layout:
-            layout = max((layout, agreed), key=lambda poses: _sureness(network, calibration, poses, sample))
-    return layout, unheard
-
-
 def focus_gain(sample: Sample, calibration: Calibration) -> float:
     """The guard's criterion for a whole calibration: the share of focus that it adds, as a mean over the arrays."""
     gains = []
@@ -74,31 +42,9 @@ def focus_gain(sample: Sample, calibration: Calibration) -> float:
     return float(np.mean(gains))
 
 
-def pose_faults(network: Network, sample: Sample) -> list[str]:
-    """The poses that are wrong by more than a careful owner's would be, and the arrays that missed the spots."""
-    true, unheard = true_poses(network, sample, Calibration.none(sample.layout))
-    return unheard + [
-        describe_pose(stated, found)
-        for stated, found in zip(sample.layout.arrays, true.arrays, strict=True)
-        if found.upside_down != stated.upside_down
-        or np.cos(found.yaw - stated.yaw) < np.cos(_FAULTY_YAW)
-        or math.dist(found.position, stated.position) > _FAULTY_SHIFT_M
-    ]
-
-
-def describe_pose(stated: Array, true: Array) -> str:
-    turn = float(np.degrees(wrap(true.yaw - stated.yaw)))
-    facts = [
-        f"is mirrored (upside_down = {str(true.upside_down).lower()})" * (true.upside_down != stated.upside_down),
-        f"has yaw_deg = {np.degrees(true.yaw):.1f}, {turn:+.1f} from the stated one" * bool(turn),
-        f"stands at ({true.position[0]:.2f}, {true.position[1]:.2f})" * (true.position != stated.position),
-    ]
-    return f"Array '{stated.name}': it {', and '.join(filter(None, facts))}."
-
-
 def _with_microphones(network: Network, sample: Sample, start: Calibration, index: int) -> tuple[Calibration, str]:
     array, mics, held = sample.layout.arrays[index], sample.layout.mic_slices[index], sample.held
-    before = _heard(network, start, index, sample.audio)
+    before = own_directions(network, start, index, sample.audio)
     sectors, sounding = (before.places[:, 0, 0] // _SECTOR_DEG).astype(int), before.confidence[:, 0] > SURE / 2
     counts = np.bincount(sectors[sounding], minlength=360 // _SECTOR_DEG + 1)
     if sounding.sum() < _LEAST_WINDOWS:
@@ -120,15 +66,3 @@ def _with_microphones(network: Network, sample: Sample, start: Calibration, inde
         f"corrected phases by {np.degrees(filters[mics, 1].std()):.0f} degrees and spacing by "
         f"{spacings[index] - 1:+.0%}, which gave held-back sound {gain:+.1%} of focus"
     )
-
-
-def _heard(network: Network, calibration: Calibration, index: int, audio: Floats) -> Peaks:
-    """One array's directions in its own frame."""
-    alone = calibration.of_array(index)
-    return network.calibrated(alone)(alone.stated).detect(audio[:, calibration.stated.mic_slices[index]])
-
-
-def _sureness(network: Network, calibration: Calibration, poses: Layout, sample: Sample) -> float:
-    """The mean confidence of held-back windows' best positions."""
-    detector = network.calibrated(dataclasses.replace(calibration, corrected=poses))(sample.layout)
-    return float(detector.detect(sample.audio[sample.held]).confidence[:, 0].mean())

@@ -5,7 +5,7 @@ import tensorflow as tf
 from scipy import linalg, optimize
 
 from tfssl.conventions import SPEED_OF_SOUND, Complexes, Floats
-from tfssl.geometry.array import Array
+from tfssl.geometry.array import Array, unit_vectors
 from tfssl.layers.steering import AZIMUTHS, pairs
 from tfssl.layers.stft import Stft
 from tfssl.models.calibration import KNOTS_HZ, knot_shares
@@ -18,8 +18,7 @@ _ITERATIONS = 20
 # Echoes make a source seem higher and blur it, in each band differently, and a fit that did not allow for that would
 # take it for a fault. So each band picks one of these elevations and shares of direct sound; the bearing is common.
 _ELEVATIONS, _DIRECT = np.transpose([(0, 0.85), (-22, 0.75), (22, 0.75), (0, 0.45), (-38, 0.5), (38, 0.5), (0, 0.2)])
-_RISES, _LEVELS = np.sin(np.radians(_ELEVATIONS))[:, None], np.cos(np.radians(_ELEVATIONS))[:, None]
-_DIRECTIONS = np.stack(np.broadcast_arrays(_LEVELS * np.cos(AZIMUTHS), _LEVELS * np.sin(AZIMUTHS), _RISES))
+_DIRECTIONS = unit_vectors(AZIMUTHS, np.radians(_ELEVATIONS)).T.astype(np.float32)
 # Weights of the priors, against a focus from 0 to 1.
 _PHASE_PRIOR = 4e-4
 _TILT_PRIOR = 6e-3
@@ -83,7 +82,7 @@ def _focus(values: tf.Tensor, real: tf.Tensor, imag: tf.Tensor, pairing: tf.Tens
 
     waves = 2 * np.pi / SPEED_OF_SOUND * tf.exp(values[0] * _SPACING_UNIT) * _STFT.hertz[:, None, None]
     baselines, direct = pairing @ mics, _DIRECT.repeat(len(AZIMUTHS)).astype(np.float32)
-    phases = waves * (baselines @ _DIRECTIONS.reshape(3, -1).astype(np.float32))
+    phases = waves * (baselines @ _DIRECTIONS)
     spans = waves * tf.norm(baselines, axis=1, keepdims=True)
     expected = tf.concat([direct * tf.cos(phases) + (1 - direct) * tf.sin(spans) / spans, direct * tf.sin(phases)], 1)
     expected *= tf.math.rsqrt(2 * tf.reduce_mean(expected**2, axis=1, keepdims=True))

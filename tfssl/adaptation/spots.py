@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tfssl.adaptation.poses import SURE, posed
+from tfssl.adaptation.agreement import SURE, posed
 from tfssl.conventions import Floats
 from tfssl.geometry.array import Array, wrap
 from tfssl.scoring.peaks import Peaks

@@ -1,7 +1,6 @@
 """Flags made from settings, and the flags that several commands have."""
 
 import dataclasses
-import functools
 import os
 from pathlib import Path
 from typing import Any
@@ -85,14 +84,12 @@ def define_entropy(values: flags.FlagValues) -> None:
 
 def model_of(values: flags.FlagValues) -> Model:
     """The model that the flags of `define_model` and `define_entropy` ask for."""
-    if not values.entropy:
-        return load_model(values.model)
-    from tfssl.adaptation.entropy import AdaptingDetector, make_adapter
-
     model = load_model(values.model)
-    return functools.partial(
-        AdaptingDetector, model=model, adapter=make_adapter(model, read_settings(values, Entropy()))
-    )
+    if not values.entropy:
+        return model
+    from tfssl.adaptation.classifier import adapting_afresh
+
+    return adapting_afresh(model, read_settings(values, Entropy()))
 
 
 def path_of(values: flags.FlagValues, name: str) -> Path | None:

@@ -11,7 +11,6 @@ from tfssl import files
 from tfssl.audio.clips import Clips
 from tfssl.data.manifest import Records, Shard
 from tfssl.geometry.layout import Layout
-from tfssl.settings import checksum
 from tfssl.simulation.settings import Scenes
 from tfssl.simulation.stage import simulate_room
 
@@ -42,7 +41,7 @@ def simulate_records(
 
 def cached_records(stem: Path, scenes: Scenes, layout: Layout, *, examples: int, seed: tuple[int, ...]) -> Records:
     """Simulates records only once, in a folder whose name is `stem` and a checksum of what they are made from."""
-    made_from = checksum(scenes, layout.to_toml(), examples, seed, *scenes.file_sizes, *scenes.tables)
+    made_from = scenes.checksum(layout.to_toml(), examples, seed)
     path = stem.with_name(f"{stem.name}-{made_from}")
     return Records.open(path) if path.exists() else simulate_records(path, scenes, layout, examples=examples, seed=seed)
 

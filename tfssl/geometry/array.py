@@ -28,6 +28,12 @@ def turn(points: Floats, angle: float) -> Floats:
     return points @ np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])[:size, :size]
 
 
+def unit_vectors(azimuths: Floats, elevations: Floats) -> Floats:
+    """The direction [elevation x azimuth, 3] of every pair of these angles."""
+    level, rise = np.cos(elevations)[:, None], np.sin(elevations)[:, None]
+    return np.stack(np.broadcast_arrays(level * np.cos(azimuths), level * np.sin(azimuths), rise), -1).reshape(-1, 3)
+
+
 def as_points(mics: Floats) -> tuple[Point, ...]:
     """Coordinates [mic, 3] as the immutable value that an `Array` holds."""
     return tuple((x, y, z) for x, y, z in mics.tolist())

@@ -9,6 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from tfssl.conventions import SPEED_OF_SOUND, Floats
+from tfssl.geometry.array import unit_vectors
 
 AZIMUTHS = np.radians(np.arange(0, 360, 5)).astype(np.float32)
 # A flat array cannot tell up from down, so unequal steps give it three elevations in place of two.
@@ -16,13 +17,7 @@ ELEVATIONS = np.radians([0, -22, 38]).astype(np.float32)
 
 _MOST_PAIRS = 120
 _FINE_STEPS = 8
-_DIRECTIONS = np.stack(
-    np.broadcast_arrays(
-        np.cos(ELEVATIONS)[:, None] * np.cos(AZIMUTHS),
-        np.cos(ELEVATIONS)[:, None] * np.sin(AZIMUTHS),
-        np.sin(ELEVATIONS)[:, None],
-    )
-).reshape(3, -1)
+_DIRECTIONS = unit_vectors(AZIMUTHS, ELEVATIONS).T
 
 
 def wrap(angles: tf.Tensor) -> tf.Tensor:

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import signal
 
 from tfssl.conventions import Floats
-from tfssl.geometry.array import Array
+from tfssl.geometry.array import Array, unit_vectors
 from tfssl.geometry.layout import Layout
 from tfssl.models.detector import Detector
 from tfssl.models.spatial_spectra import NormalisedMusic, SrpPhat, snapshots
@@ -85,6 +85,4 @@ def search_directions(array: Array) -> Floats:
     """Unit vectors [elevation x azimuth, 3] to search. A flat array cannot tell up from down, nor a line from level."""
     flat = np.ptp(array.mounted_mics[:, 2]) < 0.005
     degrees = (0,) if array.line_angle is not None else _FLAT_ELEVATIONS_DEG if flat else _SOLID_ELEVATIONS_DEG
-    azimuths, elevations = np.meshgrid(np.arange(_AZIMUTHS) * 2 * np.pi / _AZIMUTHS, np.radians(degrees))
-    level = np.cos(elevations)
-    return np.stack([level * np.cos(azimuths), level * np.sin(azimuths), np.sin(elevations)], axis=-1).reshape(-1, 3)
+    return unit_vectors(np.arange(_AZIMUTHS) * 2 * np.pi / _AZIMUTHS, np.radians(degrees))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tfssl import files
 from tfssl.geometry.layout import MAX_ARRAYS
-from tfssl.settings import Range, Settings, setting
+from tfssl.settings import Range, Settings, checksum, setting
 
 NONE = Range(0.0, 0.0)
 
@@ -73,6 +73,10 @@ class Scenes(Settings):
     def tables(self) -> list[str]:
         """The text of the table of `responses`, whose size can stay while its places change."""
         return [files.read_text(table_file(Path(self.responses)))] if self.responses else []
+
+    def checksum(self, *more: object) -> str:
+        """A short name for whatever these scenes, the files that they name and further values make."""
+        return checksum(self, *more, *self.file_sizes, *self.tables)
 
 
 def table_file(responses: Path) -> Path:

@@ -12,7 +12,7 @@ from tools.benchmark.measure import seconds
 
 
 def one_utterance(_: Path) -> Iterator[str]:
-    from tfssl.adaptation.entropy import make_adapter
+    from tfssl.adaptation.classifier import make_adapter
     from tfssl.models.network import Network
     from tfssl.training.assembly import make_model
 
