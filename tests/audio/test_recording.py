@@ -98,6 +98,15 @@ def test_a_file_that_was_cut_off_is_refused(tmp_path, kind):
         read(SHELF, path)
 
 
+def test_an_mp3_that_was_cut_off_is_refused(tmp_path):
+    path, pair = tmp_path / "a.mp3", Layout((Array("pair", ((0, 0, 0), (0.1, 0, 0))),))
+    soundfile.write(path, np.random.default_rng(0).normal(0, 0.1, (3 * RATE, 2)), RATE)
+    np.testing.assert_allclose(read(pair, path), soundfile.read(path)[0], atol=1e-6)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 3 // 4])
+    with pytest.raises(InputError, match="is cut short"):
+        read(pair, path)
+
+
 def test_sound_past_the_end_that_a_header_declares_is_not_dropped_silently(tmp_path):
     soundfile.write(tmp_path / "a.wav", tones(RATE, 4), RATE)
     with (tmp_path / "a.wav").open("ab") as file:

@@ -84,6 +84,7 @@ def test_a_file_from_a_windows_editor_is_the_same_layout(tmp_path):
         ("[area]\nx = [0.0, 6.0]\ny = [0.0, 4.5]", "", "need an [area]"),
         ('"desk"', '"shelf"', "two arrays are named"),
         ('"desk"', "desk", "not valid TOML"),
+        ('"desk"', "“desk”", "plain spaces and quotes"),
     ],
 )
 def test_a_wrong_layout_names_the_file_and_the_cause(tmp_path, right, wrong, cause):

@@ -83,7 +83,9 @@ class _Stream:
         if isinstance(self.content, Path):
             with open_sound(self.content) as file:
                 file.seek(start)
-                yield from file.blocks(size, dtype="float32", always_2d=True)
+                # soundfile's own `blocks` would fill a file that ends early with stale samples.
+                while len(block := file.read(size, "float32", always_2d=True)):
+                    yield block
         else:
             yield from (self.content[at : at + size] for at in range(start, self.frames, size))
 

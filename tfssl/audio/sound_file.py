@@ -67,7 +67,7 @@ def _check_whole(path: Path, file: soundfile.SoundFile) -> None:
                 f"{path} is cut short: it holds {present} of the {promised} bytes that its header promises. "
                 "Copy it again, or rewrite its header with `sox --ignore-length`."
             )
-    if _CUT_OGG in file.extra_info:
+    if _CUT_OGG in file.extra_info or (file.format == "MP3" and not _reaches_its_end(file)):
         raise InputError(f"{path} is cut short. Copy it again.")
     if sizes := _WAV_SIZES.search(file.extra_info):
         length, declared, frame_bytes = map(int, sizes.groups())
@@ -78,3 +78,11 @@ def _check_whole(path: Path, file: soundfile.SoundFile) -> None:
             )
     if not file.frames:
         raise InputError(f"{path} holds no sound.")
+
+
+def _reaches_its_end(file: soundfile.SoundFile) -> bool:
+    """Whether there is sound near the stated end. An MP3 with no header has only an estimate of that."""
+    file.seek(int(0.95 * file.frames))
+    reached = len(file.read(1)) > 0
+    file.seek(0)
+    return reached

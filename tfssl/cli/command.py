@@ -20,6 +20,7 @@ def run(summary: str | None, define: Step, main: Step, arguments: Sequence[str] 
     """Parses the flags that `define` declares, calls `main`, and returns the exit code."""
     arguments = sys.argv[1:] if arguments is None else arguments
     own_process()
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     logger, messages = logging.getLogger("tfssl"), logging.StreamHandler()
     logger.setLevel(logging.INFO)
     logger.addHandler(messages)

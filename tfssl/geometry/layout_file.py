@@ -13,13 +13,15 @@ from tfssl.geometry.array import Array
 from tfssl.geometry.presets import PRESETS, preset
 
 _ARRAY_KEYS = ("name", "device", "mics", "position", "yaw_deg", "channels", "upside_down", "input")
+_PASTED = set("\N{NO-BREAK SPACE}\N{LEFT DOUBLE QUOTATION MARK}\N{RIGHT DOUBLE QUOTATION MARK}")
 
 
 def parse(text: str) -> tuple[tuple[Array, ...], Area | None]:
     try:
         document = _table(tomllib.loads(text), ("area", "array"), "the file")
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"this is not valid TOML: {error}.") from error
+        pasted = " Type plain spaces and quotes in place of no-break or curly ones." * bool(_PASTED & set(text))
+        raise InputError(f"this is not valid TOML: {error}.{pasted}") from error
     tables = document.get("array", [])
     if not isinstance(tables, list):
         raise InputError("each array starts with [[array]], in double brackets.")

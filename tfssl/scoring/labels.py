@@ -16,6 +16,8 @@ from tfssl.geometry.layout import MAX_DISTANCE_M, Layout
 from tfssl.scoring.peaks import fold
 
 _DELIMITERS = ",;\t"
+_NUMBER_COLUMNS = ("start_s", "end_s", "x", "y", "z", "azimuth_deg", "distance_m")
+_MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -42,11 +44,9 @@ class Labels:
         try:
             first, delimiter, header = _find_header(lines, place_columns)
             table = csv.reader(lines[first + 1 :], delimiter=delimiter, skipinitialspace=True)
-            rows = tuple(
-                _label(first + 1 + table.line_num, header, cells, layout, decimal_comma=delimiter != ",")
-                for cells in table
-                if any(cell.strip() for cell in cells)
-            )
+            numbered = [(first + 1 + table.line_num, cells) for cells in table if any(cell.strip() for cell in cells)]
+            rows = tuple(_label(*row, header, layout, decimal_comma=delimiter != ",") for row in numbered)
+            _check_marks(header, numbered)
         except (InputError, csv.Error) as error:
             raise InputError(f"{path}: {error}") from error
         if not rows:
@@ -91,7 +91,7 @@ def _find_header(lines: list[str], place_columns: tuple[str, ...]) -> tuple[int,
     """The first line that names the place columns, which may come below a title: its index, delimiter and names."""
     for index, line in enumerate(lines):
         for delimiter in _DELIMITERS:
-            names = [name.strip().lower() for name in next(csv.reader([line], delimiter=delimiter), [])]
+            names = ["_".join(name.lower().split()) for name in next(csv.reader([line], delimiter=delimiter), [])]
             if set(place_columns) <= set(names):
                 _check_header(names)
                 return index, delimiter, names
@@ -100,7 +100,7 @@ def _find_header(lines: list[str], place_columns: tuple[str, ...]) -> tuple[int,
 
 
 def _check_header(names: list[str]) -> None:
-    for name in ("file", "start_s", "end_s", "x", "y", "z", "azimuth_deg", "distance_m"):
+    for name in ("file", *_NUMBER_COLUMNS):
         if names.count(name) > 1:
             raise InputError(f"the header has the column {name} twice.")
     # Without times a row covers its whole take, so misspelt time columns must not pass for none.
@@ -109,7 +109,21 @@ def _check_header(names: list[str]) -> None:
         raise InputError(f"the header needs the columns start_s and end_s; it has {', '.join(filter(None, names))}.")
 
 
-def _label(line: int, header: list[str], cells: list[str], layout: Layout, *, decimal_comma: bool) -> Label:
+def _check_marks(header: list[str], numbered: list[tuple[int, list[str]]]) -> None:
+    """Where a table's numbers have both points and commas, one of them may be grouping thousands."""
+    numbers = [
+        (line, cell.strip())
+        for line, cells in numbered
+        for name, cell in zip(header, cells, strict=False)
+        if name in _NUMBER_COLUMNS
+    ]
+    if all(any(mark in text for _, text in numbers) for mark in ".,"):
+        for line, text in numbers:
+            if _MAYBE_THOUSANDS.fullmatch(text):
+                raise InputError(f"line {line} has '{text}', which may mean thousands. Use one decimal mark only.")
+
+
+def _label(line: int, cells: list[str], header: list[str], layout: Layout, *, decimal_comma: bool) -> Label:
     if any(cell.strip() for cell in cells[len(header) :]):
         raise InputError(f"line {line} has more cells than the header. Write numbers with a decimal point.")
     if len(cells) <= header.index("y" if layout.area else "azimuth_deg"):
