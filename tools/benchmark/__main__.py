@@ -10,7 +10,9 @@ PARTS = {
     "input": training.input_pipeline,
     "localize": localizing.against_pyroomacoustics,
     "stream": localizing.latency,
-    "commands": commands.small_and_large,
+    "growth": localizing.growth,
+    "takes": commands.on_takes,
+    "records": commands.on_records,
     "entropy": adapting.one_utterance,
 }
 

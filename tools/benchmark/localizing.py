@@ -22,7 +22,7 @@ _RING = as_points(0.1 * np.array([(np.cos(angle), np.sin(angle), 0) for angle in
 _MANY = [
     dataclasses.replace(_ROOM.arrays[0], name=str(at), position=(1.5 * (at // 4), 1.5 * (at % 4))) for at in range(16)
 ]
-_LARGE = {
+LARGE_LAYOUTS = {
     "16 arrays": Layout(tuple(_MANY), _ROOM.area),
     "32 microphones": Layout((Array("ring", _RING),)),
     "a 30 x 20 m hall": Layout(_ROOM.arrays, Area((0, 30), (0, 20))),
@@ -44,10 +44,26 @@ def against_pyroomacoustics(_: Path) -> Iterator[str]:
     yield f"one window a call: {_window_ms(Localizer(_ROOM), audio[:WINDOW_SAMPLES]):.2f} ms"
     yield f"tracks: {_window_ms(Localizer(_ROOM, track=True), audio):.2f} ms a window"
     yield f"48 kHz: {_window_ms(Localizer(_ROOM), soxr.resample(audio, SAMPLE_RATE, 48_000), 48_000):.2f} ms a window"
-    for name, layout in _LARGE.items():
+    for name, layout in LARGE_LAYOUTS.items():
         audio = sound_at(layout, 60)
         ready = seconds(lambda at, sound: Localizer(at).localize(sound, SAMPLE_RATE), layout, audio[:WINDOW_SAMPLES])
         yield f"{name}: first answer in {ready:.2f} s, then {_window_ms(Localizer(layout), audio):.2f} ms a window"
+
+
+def growth(folder: Path) -> Iterator[str]:
+    """The cost of a window as the sound, the arrays and the area grow; and the calls that nothing else times."""
+    audio, localizer = sound_at(_ROOM, 375), Localizer(_ROOM)
+    times = [_window_ms(localizer, sound) for sound in (audio[: len(audio) // 10], audio, np.tile(audio, (10, 1)))]
+    yield "6 s, 1 min and 10 min: {:.2f}, {:.2f} and {:.2f} ms a window".format(*times)
+    layouts = [Layout(tuple(_MANY[:count]), _ROOM.area) for count in (2, 4, 16)]
+    times = [_window_ms(Localizer(layout), sound_at(layout, 60)) for layout in layouts]
+    yield "2, 4 and 16 arrays: {:.2f}, {:.2f} and {:.2f} ms a window".format(*times)
+    layouts = [Layout(_ROOM.arrays, Area((0, side), (0, side))) for side in (10, 30, 100)]
+    times = [_window_ms(Localizer(layout), audio[: 60 * WINDOW_SAMPLES]) for layout in layouts]
+    yield "sides of 10, 30 and 100 m: {:.2f}, {:.2f} and {:.2f} ms a window".format(*times)
+    LARGE_LAYOUTS["16 arrays"].save(folder / "room.toml")
+    yield f"Layout.load, 16 arrays: {1e3 * seconds(Layout.load, folder / 'room.toml'):.1f} ms"
+    yield f"iterate's first source of a minute: {seconds(next, localizer.iterate(audio, SAMPLE_RATE)):.2f} s"
 
 
 def latency(_: Path) -> Iterator[str]:

@@ -24,9 +24,8 @@ def seconds(call: Callable[..., Any], *arguments: Any) -> float:
     return time.perf_counter() - start
 
 
-def command(verb: str, *switches: str, **flags: Any) -> Cost:
-    """From a cold start, with any `stdin`. Memory is the highest sum of its processes' resident sizes."""
-    stdin = flags.pop("stdin", None)
+def command(verb: str, *switches: str, stdin: Any = None, exit_codes: tuple[int, ...] = (0,), **flags: Any) -> Cost:
+    """From a cold start. Memory is the highest sum of its processes' resident sizes."""
     arguments = [sys.executable, "-m", f"tfssl.{verb}", *switches, *(f"--{name}={flags[name]}" for name in flags)]
     start, most = time.perf_counter(), 0
     process = psutil.Popen(arguments, stdin=stdin, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
@@ -34,6 +33,6 @@ def command(verb: str, *switches: str, **flags: Any) -> Cost:
         with contextlib.suppress(psutil.Error):
             most = max(most, sum(each.memory_info().rss for each in (process, *process.children(recursive=True))))
         time.sleep(0.05)
-    if process.returncode:
+    if process.returncode not in exit_codes:
         raise subprocess.CalledProcessError(process.returncode, arguments)
     return Cost(time.perf_counter() - start, most / 1e6)

@@ -8,7 +8,7 @@ import numpy as np
 from tfssl.data.writing import simulate_records
 from tfssl.simulation.layouts import DEFAULT_LAYOUT
 from tfssl.training.settings import Training
-from tools.benchmark.measure import command, seconds
+from tools.benchmark.measure import seconds
 
 _TURNS, _STEPS = 7, 50
 
@@ -20,13 +20,7 @@ def input_pipeline(folder: Path) -> Iterator[str]:
     from tfssl.training.trainer import Trainer
 
     settings = Training()
-    for examples in (10_000, 100_000):
-        records = simulate_records(
-            folder / str(examples), settings.source, DEFAULT_LAYOUT, examples=examples, seed=(0,)
-        )
-        data = {"source_data": records.folder, "target_data": records.folder}
-        cost = command("train", run_dir=folder / f"run{examples}", steps=500, held_out_examples=250, **data)
-        yield f"500 steps on {examples} examples: {cost}"
+    records = simulate_records(folder, settings.source, DEFAULT_LAYOUT, examples=settings.examples, seed=(0,))
     with make_strategy().scope():
         trainer = Trainer(make_model(settings, DEFAULT_LAYOUT), settings)
     for adversarial in (False, True):
