@@ -24,7 +24,8 @@ class Row(NamedTuple):
     papers_f1: float | None = None
 
 
-_FIXED, _SQUARE, _AS_LONG = "--source_layouts=fixed", "--fusion=et", f"--steps={method('fc').steps}"
+_FIXED, _SQUARE = "--source_layouts=fixed", "--fusion=et"
+_AS_LONG = tuple(f"--{name}={getattr(method('fc'), name)}" for name in ("steps", "batch_size", "examples"))
 # The square maps get the other two models' settings, so that the paper's three differ in their fusion alone.
 ROWS = {
     "fc-fixed": Row("fc", (_FIXED,), 0.09),
@@ -32,7 +33,7 @@ ROWS = {
     "plain": Row("plain", (), 0.35),
     "fc": Row("fc", (), 0.54),
     "square": Row("fc", (_SQUARE,), 0.80),
-    "polar": Row("et", (_AS_LONG,)),
+    "polar": Row("et", _AS_LONG),
     "polar-long": Row("et", ()),
 }
 

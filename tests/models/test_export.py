@@ -12,6 +12,7 @@ from tfssl.inference.loading import load_network
 from tfssl.models import export as exporting
 from tfssl.models.calibration import Calibration
 from tfssl.models.locations import SHIPPED
+from tfssl.models.saving import save_network
 
 AUDIO = free_field(ROOM, [(2.2, 3.2), (4.6, 2.4)], windows=4)
 
@@ -40,6 +41,15 @@ def test_an_export_finds_what_keras_finds_with_its_calibration(adapted, tmp_path
         assert len(result.stdout.splitlines()) == 1 + len(expected)
         assert " ai_edge_litert" in result.stderr
         assert " tensorflow" not in result.stderr
+
+
+def test_a_model_keeps_its_spacing_of_sources_when_saved_and_exported(tmp_path):
+    model = load_network(None).model.copy()
+    model.apart_m = 3.0
+    save_network(model, tmp_path / "model.keras")
+    exporting.export(load_network(tmp_path), ROOM, tmp_path / "saved")
+    for name, count in ((None, 8), (tmp_path, 4), (tmp_path / "saved", 4)):
+        assert len(Localizer(ROOM, name, threshold=0.5).localize(AUDIO, RATE)) == count
 
 
 def test_an_export_that_differs_is_not_kept(adapted, tmp_path, monkeypatch):

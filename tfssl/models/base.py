@@ -10,6 +10,7 @@ from tfssl import files
 from tfssl.conventions import WINDOW_SAMPLES
 from tfssl.data.geometry import by_array, geometry_tensors
 from tfssl.geometry.layout import Layout
+from tfssl.scoring.peaks import APART_M
 from tfssl.simulation.layouts import DEFAULT_LAYOUT
 
 FORMAT_VERSION = 1
@@ -23,6 +24,7 @@ class LocalizingModel(keras.Model):
 
     Attributes:
         threshold, direction_threshold: The confidence from which a position, or a direction, counts as a source.
+        apart_m: Positions nearer than this are taken for one source.
         layout_toml: The layout that the model is tied to, if any.
         fixed_poses: Whether it is tied to that layout's poses too.
         compiles_spectra: Whether training computes `spectra` in the compiled step, and not in tf.data.
@@ -33,10 +35,16 @@ class LocalizingModel(keras.Model):
     compiles_spectra = False
 
     def __init__(
-        self, threshold: float = 0.5, direction_threshold: float = 0.5, layout_toml: str | None = None, **kwargs: Any
+        self,
+        threshold: float = 0.5,
+        direction_threshold: float = 0.5,
+        apart_m: float = APART_M,
+        layout_toml: str | None = None,
+        **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        self.threshold, self.direction_threshold, self.layout_toml = threshold, direction_threshold, layout_toml
+        self.threshold, self.direction_threshold = threshold, direction_threshold
+        self.apart_m, self.layout_toml = apart_m, layout_toml
 
     def spectra(self, audio: tf.Tensor) -> tf.Tensor:
         """The features of audio [layout, window, array, mic, sample] that need no weights."""
@@ -70,8 +78,8 @@ class LocalizingModel(keras.Model):
         return twin
 
     def get_config(self) -> dict[str, Any]:
-        settings = {name: getattr(self, name) for name in ("name", "threshold", "direction_threshold", "layout_toml")}
-        return settings | {"format_version": FORMAT_VERSION}
+        names = ("name", "threshold", "direction_threshold", "apart_m", "layout_toml")
+        return {name: getattr(self, name) for name in names} | {"format_version": FORMAT_VERSION}
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:

@@ -12,10 +12,7 @@ from tfssl.audio.health import deaf_mics
 from tfssl.conventions import WINDOW_SAMPLES, Floats
 from tfssl.geometry.layout import Layout
 from tfssl.runtime import WORKERS
-from tfssl.scoring.peaks import Peaks, find_peaks, fold
-
-_APART_M = 0.4
-_APART_DEG = 12.0
+from tfssl.scoring.peaks import APART_DEG, APART_M, Peaks, find_peaks, fold
 
 
 class Survey(NamedTuple):
@@ -37,6 +34,7 @@ class Detector(abc.ABC):
 
     Attributes:
         threshold: The confidence from which a peak counts as a source.
+        apart_m: Of two positions nearer than this, only the surer is kept.
     """
 
     window_samples = hop_samples = WINDOW_SAMPLES
@@ -45,8 +43,8 @@ class Detector(abc.ABC):
     parallel = False
     """Whether several threads may call `look` at once."""
 
-    def __init__(self, layout: Layout, threshold: float) -> None:
-        self.layout, self.threshold = layout, threshold
+    def __init__(self, layout: Layout, threshold: float, apart_m: float = APART_M) -> None:
+        self.layout, self.threshold, self.apart_m = layout, threshold, apart_m
         self.line_angle = None if layout.area else layout.arrays[0].line_angle
 
     @abc.abstractmethod
@@ -67,7 +65,7 @@ class Detector(abc.ABC):
         peaks = Peaks.joined(found)
         if self.line_angle is not None:
             peaks = Peaks(fold(peaks.places, self.line_angle), peaks.confidence, peaks.uncertainty)
-        peaks = peaks.thinned(_APART_M if self.layout.area else _APART_DEG)
+        peaks = peaks.thinned(self.apart_m if self.layout.area else APART_DEG)
         return Survey(peaks, np.concatenate(maps), np.concatenate(deaf))
 
     def detect(self, windows: Floats) -> Peaks:

@@ -43,7 +43,7 @@ def export(network: Network, layout: Layout, output: Path) -> None:
 
 def _save(detector: NetworkDetector, stated: Layout, folder: Path, windows: int | None) -> None:
     layout, network = detector.layout, detector.network
-    about = {name: getattr(detector, name) for name in ("threshold", "window_samples", "hop_samples")}
+    about = {name: getattr(detector, name) for name in ("threshold", "apart_m", "window_samples", "hop_samples")}
     about |= {"format_version": FORMAT_VERSION, "layouts": [layout.to_toml(), stated.to_toml()]}
     mics = by_array(np.arange(layout.mic_count)[:, None], layout)[..., 0]
 

@@ -14,7 +14,7 @@ from tfssl.data.geometry import require_same_geometry
 from tfssl.errors import InputError
 from tfssl.geometry.layout import Layout
 from tfssl.models.detector import Detector, read_peaks
-from tfssl.scoring.peaks import Peaks
+from tfssl.scoring.peaks import APART_M, Peaks
 
 FORMAT_VERSION = 1
 
@@ -31,7 +31,7 @@ class ExportedDetector(Detector):
         files.require_known_format(path, about["format_version"], FORMAT_VERSION)
         corrected, stated = map(Layout.from_toml, about["layouts"])
         require_same_geometry([corrected, stated], str(path), layout, "the given layout", ("mics", "poses", "area"))
-        super().__init__(corrected, about["threshold"])
+        super().__init__(corrected, about["threshold"], about.get("apart_m", APART_M))
         self.window_samples, self.hop_samples = about["window_samples"], about["hop_samples"]
         self.windows_at_once = shape[0] or 16
 

@@ -85,7 +85,7 @@ class NetworkDetector(Detector):
 
     def __init__(self, network: Network, layout: Layout) -> None:
         model, area = network.model, layout.area
-        super().__init__(layout, model.threshold if area else model.direction_threshold)
+        super().__init__(layout, model.threshold if area else model.direction_threshold, model.apart_m)
         self.network, self.window_samples, self.hop_samples = network, model.window_samples, model.hop_samples
         cells = area.cells(model.grid_over(area)) if area else np.zeros((4, 4, 2))
         geometry = geometry_tensors(layout) | {"cells": cells}

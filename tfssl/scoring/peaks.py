@@ -11,6 +11,8 @@ from tfssl.geometry.area import Area
 from tfssl.geometry.array import wrap
 
 MAX_PEAKS = 8
+APART_M, APART_DEG = 0.4, 12.0
+"""By default, candidates nearer than this are taken for one source."""
 
 
 @dataclasses.dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from typing import Any
 
 from tfssl.errors import InputError
 from tfssl.geometry.layout import Layout
@@ -28,8 +29,9 @@ def make_model(settings: Training, layout: Layout, others: Iterable[Layout] = ()
         for each in (layout, *others):
             network.require_fit(each)
         return network.model.copy()
+    peaks: dict[str, Any] = {"sigma_m": settings.sigma_m, "apart_m": settings.apart_m}
     if settings.encoder == "steered":
-        model = SteeredModel(SteeredEncoder(), PolarFusion(), sigma_m=settings.sigma_m)
+        model = SteeredModel(SteeredEncoder(), PolarFusion(), **peaks)
     elif settings.encoder == "direction":
         model = DirectionModel(layout.mic_count, settings.width, layout_toml=layout.to_toml())
     else:
@@ -39,6 +41,6 @@ def make_model(settings: Training, layout: Layout, others: Iterable[Layout] = ()
         encoder = LearnedEncoder([len(array.mics) for array in layout.arrays], settings.width, settings.inputs, shared)
         assert layout.area
         fusion = FUSIONS[settings.fusion](len(layout.arrays), settings.width, reach_m=math.hypot(*layout.area.size))
-        model = HeatmapModel(encoder, fusion, sigma_m=settings.sigma_m, layout_toml=layout.to_toml())
+        model = HeatmapModel(encoder, fusion, layout_toml=layout.to_toml(), **peaks)
     model.build()
     return model

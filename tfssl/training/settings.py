@@ -3,6 +3,7 @@
 import dataclasses
 
 from tfssl.errors import InputError
+from tfssl.scoring.peaks import APART_M
 from tfssl.settings import Settings, setting, with_values
 from tfssl.simulation.settings import STAND_IN, Scenes
 
@@ -41,6 +42,7 @@ class Training(Settings):
     )
     heatmap_loss: str = setting("cross_entropy", "The paper uses mse.", choices=("cross_entropy", "mse"))
     sigma_m: float = setting(0.3, "Width of the Gaussian drawn at each source.", least=0.01)
+    apart_m: float = setting(APART_M, "Peaks nearer than this are one source. Keep it under the sources' spacing.")
     radius_m: float = setting(1.0, "How near a detection must be to count, in scores and thresholds.", least=0.01)
 
     steps: int = setting(12_000, "Batches in the whole run, adversarial or not.", least=1)
