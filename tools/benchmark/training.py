@@ -1,5 +1,6 @@
 """Training from TFRecords against the same step on a batch held in memory."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from tfssl.simulation.layouts import DEFAULT_LAYOUT
 from tfssl.training.settings import Training
 from tools.benchmark.measure import seconds
 
-_TURNS, _STEPS = 7, 50
+_TURNS, _STEPS = 21, 50
 
 
 def input_pipeline(folder: Path) -> Iterator[str]:
@@ -21,6 +22,8 @@ def input_pipeline(folder: Path) -> Iterator[str]:
 
     settings = Training()
     records = simulate_records(folder, settings.source, DEFAULT_LAYOUT, examples=settings.examples, seed=(0,))
+    # Otherwise the system would write the records out while the steps are timed.
+    os.sync()
     with make_strategy().scope():
         trainer = Trainer(make_model(settings, DEFAULT_LAYOUT), settings)
     for adversarial in (False, True):
@@ -31,6 +34,6 @@ def input_pipeline(folder: Path) -> Iterator[str]:
         ]
         # They take turns, so that a change in the machine's pace falls on both; the first turn compiles.
         turns = [[np.mean([seconds(step) for _ in range(_STEPS)]) for step in steps] for _ in range(_TURNS)]
-        stored, held = np.median(turns[1:], axis=0)
-        kind = "adversarial" if adversarial else "supervised"
-        yield f"{kind} steps take {1e3 * stored:.1f} ms from records, {held / stored:.0%} of the speed from memory"
+        stored, held = np.transpose(turns[1:])
+        kind, share = "adversarial" if adversarial else "supervised", np.median(held / stored)
+        yield f"{kind} steps take {1e3 * np.median(stored):.1f} ms from records, {share:.0%} of the speed from memory"
