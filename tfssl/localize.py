@@ -55,7 +55,8 @@ def main(values: flags.FlagValues) -> None:
         files.require_new_file(path, _SUFFIXES[name])
     from_devices = not values.audio and all(array.input for array in layout.arrays)
     live = from_devices or values.audio == ["-"]
-    if values.entropy and (live or values.serve is not None):
+    paced = live or values.serve is not None
+    if values.entropy and paced:
         raise InputError("--entropy adapts to whole utterances, so it needs files and cannot be served live.")
     recording = None if live else Recording.from_files(layout, audio_paths(values))
     localizer = Localizer(layout, model_of(values), values.hop_s, values.threshold, values.track)
@@ -65,7 +66,7 @@ def main(values: flags.FlagValues) -> None:
     with contextlib.ExitStack() as stack:
         blocks: Iterable[Floats]
         if recording:
-            blocks = recording.blocks() if values.serve is None else until_interrupted(in_real_time(recording.blocks()))
+            blocks = until_interrupted(in_real_time(recording.blocks())) if paced else recording.blocks()
         elif from_devices:
             blocks = until_interrupted(stack.enter_context(captured(layout)))
         else:
@@ -74,9 +75,9 @@ def main(values: flags.FlagValues) -> None:
 
             blocks = until_interrupted(piped_blocks(layout))
         chosen = _open_outputs(stack, values, paths, localizer, live=live)
+        heard = ((block, listener.hear(block)) for block in blocks) if paced else listener.hear_stored(blocks)
         try:
-            for block in blocks:
-                moments = listener.hear(block)
+            for block, moments in heard:
                 for output in chosen:
                     output(block, moments)
         except (InputError, OSError) as error:

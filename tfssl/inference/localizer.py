@@ -1,6 +1,5 @@
 """The public way from sound to sources."""
 
-import itertools
 import os
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -59,8 +58,8 @@ class Localizer:
     def iterate(self, audio: Audio, sample_rate: float | None = None) -> Iterator[Any]:
         """As `localize`, but it yields sources as it reads, in memory that does not grow with a file's length."""
         recording = self._recording(audio, sample_rate)
-        moments = map(self.listener(recording).hear, recording.blocks())
-        return (found for moment in itertools.chain.from_iterable(moments) for found in moment.found)
+        heard = self.listener(recording).hear_stored(recording.blocks())
+        return (found for _, moments in heard for moment in moments for found in moment.found)
 
     def stream(self, sample_rate: float) -> Stream:
         """Something to feed chunks of audio to as they come, which gives the same sources as their file would."""

@@ -2,7 +2,7 @@
 
 import dataclasses
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from tfssl.conventions import SAMPLE_RATE, Floats
 from tfssl.errors import InputError
 from tfssl.geometry.layout import Layout
 from tfssl.inference.detections import Detection, detection
-from tfssl.models.detector import Detector
+from tfssl.models.detector import Detector, Survey
 from tfssl.scoring.peaks import Peaks
 
 _DEAF_WINDOWS = 6
@@ -50,10 +50,24 @@ class Listener:
             self._tracker = Tracker(detector.layout, hop / SAMPLE_RATE)
 
     def hear(self, block: Floats) -> list[Moment]:
+        return self._finish(*self._begin(block))
+
+    def hear_stored(self, blocks: Iterable[Floats]) -> Iterator[tuple[Floats, list[Moment]]]:
+        """Each block with its moments. It reads one block ahead, so that the detector's threads never wait."""
+        begun = ((block, self._begin(block)) for block in blocks)
+        waiting = next(begun, None)
+        while waiting:
+            (block, survey), waiting = waiting, next(begun, None)
+            yield block, self._finish(*survey)
+
+    def _begin(self, block: Floats) -> tuple[Floats, Iterable[Survey]]:
         times_s, windows = self._cutter.cut(block)
+        return times_s, self._detector.begin_survey(windows) if len(times_s) else ()
+
+    def _finish(self, times_s: Floats, parts: Iterable[Survey]) -> list[Moment]:
         if not len(times_s):
             return []
-        peaks, maps, deaf = self._detector.survey(windows)
+        peaks, maps, deaf = Survey.joined(parts)
         start_s, end_s = self._spans_s
         self._name_deaf(times_s, deaf & (start_s <= times_s[:, None]) & (times_s[:, None] <= end_s))
         moments = []

@@ -3,6 +3,7 @@
 import abc
 import functools
 import math
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
@@ -27,6 +28,11 @@ class Survey(NamedTuple):
     peaks: Peaks
     heatmaps: Floats
     deaf: np.ndarray
+
+    @classmethod
+    def joined(cls, parts: Iterable["Survey"]) -> "Survey":
+        peaks, maps, deaf = zip(*parts, strict=True)
+        return cls(Peaks.joined(peaks), np.concatenate(maps), np.concatenate(deaf))
 
 
 class Detector(abc.ABC):
@@ -56,25 +62,26 @@ class Detector(abc.ABC):
 
     def survey(self, windows: Floats) -> Survey:
         """Looks at any number of windows. Deaf microphones get zeros, and so are left out."""
+        return Survey.joined(self.begin_survey(windows))
+
+    def begin_survey(self, windows: Floats) -> Iterator[Survey]:
+        """The survey in parts. Where threads may share the work, they start on it at once."""
         workers = WORKERS if self.parallel else 1
         # Every worker gets as many runs as the others, so that none stands idle at the end.
         rounds = math.ceil(len(windows) / (workers * self.windows_at_once))
         runs = np.array_split(windows, min(workers * rounds, len(windows)))
-        apply = _threads().map if min(workers, len(runs)) > 1 else map
-        found, maps, deaf = zip(*apply(self._look_without_deaf, runs), strict=True)
-        peaks = Peaks.joined(found)
-        if self.line_angle is not None:
-            peaks = Peaks(fold(peaks.places, self.line_angle), peaks.confidence, peaks.uncertainty)
-        peaks = peaks.thinned(self.apart_m if self.layout.area else APART_DEG)
-        return Survey(peaks, np.concatenate(maps), np.concatenate(deaf))
+        return (_threads().map if min(workers, len(runs)) > 1 else map)(self._survey_run, runs)
 
     def detect(self, windows: Floats) -> Peaks:
         return self.survey(windows).peaks
 
-    def _look_without_deaf(self, windows: Floats) -> tuple[Peaks, Floats, np.ndarray]:
+    def _survey_run(self, windows: Floats) -> Survey:
         windows = np.ascontiguousarray(windows)
         deaf = deaf_mics(windows, self.layout)
-        return *self.look(windows * ~deaf[..., None] if deaf.any() else windows), deaf
+        peaks, maps = self.look(windows * ~deaf[..., None] if deaf.any() else windows)
+        if self.line_angle is not None:
+            peaks = Peaks(fold(peaks.places, self.line_angle), peaks.confidence, peaks.uncertainty)
+        return Survey(peaks.thinned(self.apart_m if self.layout.area else APART_DEG), maps, deaf)
 
 
 def read_peaks(outputs: dict[str, Floats], layout: Layout) -> tuple[Peaks, Floats]:
