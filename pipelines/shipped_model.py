@@ -1,4 +1,4 @@
-"""Trains the shipped model from nothing, on built-in sounds alone. It takes about 75 minutes of one core, and 25 GB."""
+"""Trains the shipped model from nothing, on built-in sounds alone. It takes about 2.5 hours of one core, and 45 GB."""
 
 import shutil
 import sys
@@ -10,12 +10,19 @@ from pipelines.results import define_runs, method, trained
 from tfssl.cli import command
 from tfssl.models.locations import SHIPPED, model_file
 
-RECIPE = (
+_FIRST = (
     "--examples=320000",
     "--held_out_examples=2560",
     "--steps=28000",
     "--learning_rate=0.002",
     "--decay_share=0.3",
+)
+# New rooms, with more noise alone and with devices whose bodies cast shadows.
+_SECOND = (
+    *("--examples=256000", "--held_out_examples=2560", "--seed=1", "--steps=26000"),
+    *("--learning_rate=0.001", "--decay_share=1", "--source_examples_per_room=96", "--source_places_per_room=16"),
+    *("--source_source_counts=0,0,1,1,1,1,2,2,2,2,2,2,2,3,3,3,4", "--source_diffuse_noise_share=0.45"),
+    *("--source_shadow_db=0,8", "--source_shadow_share=0.25"),
 )
 
 
@@ -25,10 +32,12 @@ def define(values: flags.FlagValues) -> None:
 
 
 def main(values: flags.FlagValues) -> None:
-    run = trained(method("steered", *RECIPE, *values.train_flag), Path(values.output), "run")
+    output = Path(values.output)
+    first = trained(method("steered", *_FIRST, *values.train_flag), output, "run")
+    second = trained(method("steered", *_SECOND, f"--initial_model={first}", *values.train_flag), output, "second")
     if values.install:
-        shutil.copyfile(model_file(run), SHIPPED)
-    print(f"The model is {model_file(run)}. Score it with pipelines.model_card --model={run}.")
+        shutil.copyfile(model_file(second), SHIPPED)
+    print(f"The model is {model_file(second)}. Score it with pipelines.model_card --model={second}.")
 
 
 if __name__ == "__main__":

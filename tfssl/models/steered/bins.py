@@ -48,11 +48,11 @@ def describe_bins(spectra: tf.Tensor, mic_mask: tf.Tensor) -> Bins:
 
     def unlike_previous(axis: int) -> tf.Tensor:
         """How unlike the bin before it along an axis each bin is; the first is compared with the second."""
-        (real_a, real_b), (imag_a, imag_b) = ((_cut(x, 1, None, axis), _cut(x, 0, -1, axis)) for x in (real, imag))
-        along = tf.reduce_sum(real_a * real_b + imag_a * imag_b, axis=2)
-        across = tf.reduce_sum(imag_a * real_b - real_a * imag_b, axis=2)
+        real_before, imag_before = tf.roll(real, 1, axis), tf.roll(imag, 1, axis)
+        along = tf.reduce_sum(real * real_before + imag * imag_before, axis=2)
+        across = tf.reduce_sum(imag * real_before - real * imag_before, axis=2)
         gaps = log_gap((along**2 + across**2) / count**2)
-        return tf.concat([_cut(gaps, 0, 1, axis - 1), gaps], axis - 1)
+        return tf.concat([_cut(gaps, 1, 2, axis - 1), _cut(gaps, 1, None, axis - 1)], axis - 1)
 
     unlike_earlier, unlike_lower = unlike_previous(axis=3), unlike_previous(axis=4)
     loudness = tf.math.log(mean_power) / 3
