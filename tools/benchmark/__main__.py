@@ -1,3 +1,4 @@
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -19,8 +20,12 @@ PARTS = {
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(PARTS):
         sys.exit(f"There is no part {unknown.pop()}. Choose from: {', '.join(PARTS)}.")
-    pool_tensors()
-    for name in sys.argv[1:] or PARTS:
+    if len(names := sys.argv[1:] or list(PARTS)) > 1:
+        # TensorFlow's threads are set once in a process, so each part gets its own.
+        for name in names:
+            subprocess.run([sys.executable, "-m", "tools.benchmark", name], check=True)
+    else:
+        pool_tensors()
         with tempfile.TemporaryDirectory() as folder:
-            for line in PARTS[name](Path(folder)):
-                print(f"{name}: {line}", flush=True)
+            for line in PARTS[names[0]](Path(folder)):
+                print(f"{names[0]}: {line}", flush=True)
