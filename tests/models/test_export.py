@@ -52,11 +52,14 @@ def test_a_model_keeps_its_spacing_of_sources_when_saved_and_exported(tmp_path):
         assert len(Localizer(ROOM, name, threshold=0.5).localize(AUDIO, RATE)) == count
 
 
-def test_sixteen_like_arrays_export_to_litert(tmp_path):
+def test_sixteen_like_arrays_export_as_a_folder_where_litert_fails(tmp_path):
     arrays = [dataclasses.replace(ROOM.arrays[0], name=str(at), position=(at // 4, at % 4)) for at in range(16)]
     layout = Layout(tuple(arrays), ROOM.area)
-    exporting.export(load_network(None), layout, tmp_path / "many.tflite")
-    found = Localizer(layout, tmp_path / "many.tflite").localize(free_field(layout, [(3.6, 1.5)]), RATE)
+    with pytest.raises(InputError, match="export a folder"):
+        exporting.export(load_network(None), layout, tmp_path / "many.tflite")
+    assert not list(tmp_path.iterdir())
+    exporting.export(load_network(None), layout, tmp_path / "many")
+    found = Localizer(layout, tmp_path / "many").localize(free_field(layout, [(3.6, 1.5)]), RATE)
     np.testing.assert_allclose(places(found)[0], (3.6, 1.5), atol=0.1)
 
 

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from scipy import optimize
@@ -96,18 +96,20 @@ def agreed_poses(layout: Layout, bearings: Bearings, held: np.ndarray, *, fixed_
     if not layout.area or min((enough & held).sum(), (enough & ~held).sum()) < 10:
         return layout
     bearings = dataclasses.replace(bearings, sure=usable)
-    fit, judge, both = (_Agreement(layout, bearings[enough & part]) for part in (~held, held, held | ~held))
+    held, bearings = held[enough], bearings[enough]
+    halves, both = [_Agreement(layout, bearings[part]) for part in (~held, held)], _Agreement(layout, bearings)
     changes: Floats = np.zeros((len(layout.arrays), 4))
     free = np.zeros((len(layout.arrays), 3), bool)
     movable = np.flatnonzero(usable.any(axis=0)).tolist()
     turnable = [index for index in movable if index not in fixed_yaws]
-    for propose, indices in ((fit.turns, turnable), (fit.moves, movable)):
+    for propose, indices in ((_Agreement.turns, turnable), (_Agreement.moves, movable)):
         for _ in indices:
-            tries = propose(changes, free, indices)
-            best = min(tries, key=lambda each: fit.cost(each[0]) + _COST_OF_A_PARAMETER * each[1].sum())
-            if evidence(judge.misfits(changes) - judge.misfits(best[0]), judge.bearings.scenes) < CLEAR:
+            # Each half proposes a change and the other judges it, so that every window is a witness.
+            first, second = (half.cheapest(propose(half, changes, free, indices)) for half in halves)
+            gains = both.misfits(changes) - np.where(held, both.misfits(first[0]), both.misfits(second[0]))
+            if evidence(gains, bearings.scenes) < CLEAR:
                 break
-            changes, free = best
+            changes, free = both.cheapest((first, second))
     changes = both.polished(changes, free)
     arrays = [
         posed(a, change[:2], change[2], bool(change[3])) for a, change in zip(layout.arrays, changes, strict=True)
@@ -180,6 +182,10 @@ class _Agreement:
             wider = free.copy()
             wider[index] = True
             yield self.polished(changes, wider), wider
+
+    def cheapest(self, tries: Iterable[tuple[Floats, np.ndarray]]) -> tuple[Floats, np.ndarray]:
+        """The best of some changes, each with its free parameters, which cost something too."""
+        return min(tries, key=lambda each: self.cost(each[0]) + _COST_OF_A_PARAMETER * each[1].sum())
 
     def polished(self, changes: Floats, free: np.ndarray) -> Floats:
         """The nearest minimum over the free parameters."""

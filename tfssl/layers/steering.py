@@ -66,6 +66,5 @@ def spreads(mics: tf.Tensor, mask: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     """
     shares = mask[..., None] / tf.maximum(tf.reduce_sum(mask, axis=-1), 1)[..., None, None]
     across = mics[..., 1:2] * np.cos(AZIMUTHS) - mics[..., 0:1] * np.sin(AZIMUTHS)
-    # LiteRT's converter loses the constant when it folds a plain root over many arrays.
-    width = tf.exp(0.5 * tf.math.log(tf.reduce_sum(shares * across**2, axis=-2) + 1e-5))
+    width = tf.sqrt(tf.reduce_sum(shares * across**2, axis=-2) + 1e-5)
     return width, tf.sqrt(tf.reduce_sum(shares * mics[..., 2:] ** 2, axis=(-2, -1)) + 1e-5)

@@ -21,6 +21,7 @@ from tfssl.settings import Range
 from tfssl.simulation.settings import Scenes
 from tfssl.simulation.stage import simulate_room
 
+_UNLIKE = "the exported model does not give what Keras gives, so it was not kept."
 _TRIAL = Scenes(source_spacing_m=Range(0, 1), source_clearance_m=0.1, snr_db=Range(20, 20))
 
 
@@ -38,7 +39,11 @@ def export(network: Network, layout: Layout, output: Path) -> None:
             converter = tf.lite.TFLiteConverter.from_saved_model(folder)
             converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS]
             scratch.write_bytes(converter.convert())
-        _compare(detector, ExportedDetector(layout, scratch), layout)
+        try:
+            _compare(detector, ExportedDetector(layout, scratch), layout)
+        except InputError as error:
+            remedy = " LiteRT's converter fails on layouts of many arrays; export a folder." * lite
+            raise InputError(f"{_UNLIKE}{remedy}") from error
 
 
 def _save(detector: NetworkDetector, stated: Layout, folder: Path, windows: int | None) -> None:
@@ -68,4 +73,4 @@ def _compare(original: Detector, exported: Detector, layout: Layout) -> None:
     # A source right at the threshold may fall on either side of it.
     pairs = zip(expected.above(original.threshold + 0.02), found.above(original.threshold), strict=True)
     if not np.allclose(maps, expected_maps, atol=0.01) or any(match(b, a, radius).matches < len(a) for a, b in pairs):
-        raise InputError("the exported model does not give what Keras gives, so it was not kept.")
+        raise InputError(_UNLIKE)

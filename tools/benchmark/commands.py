@@ -26,8 +26,8 @@ def on_takes(folder: Path) -> Iterator[str]:
     layout, short, hour = folder / "pair" / "layout.toml", folder / "pair" / "audio.wav", folder / "hour.wav"
     _repeat(short, hour, seconds=3600)
     LARGE_LAYOUTS["16 arrays"].save(folder / "many.toml")
-    for name, path in (("2 arrays", layout), ("16 arrays", folder / "many.toml")):
-        yield f"export, {name}: {command('export', layout=path, output=path.with_suffix('.tflite'))}"
+    yield f"export, 2 arrays to LiteRT: {command('export', layout=layout, output=layout.with_suffix('.tflite'))}"
+    yield f"export, 16 arrays to a folder: {command('export', layout=folder / 'many.toml', output=folder / 'many')}"
     for name, model in (("shipped", "shipped"), ("LiteRT", layout.with_suffix(".tflite")), ("music", "music")):
         yield f"localize with {name}, 10 s: {command('localize', layout=layout, audio=short, model=model)}"
     yield f"localize, an hour: {command('localize', layout=layout, audio=hour)}"
