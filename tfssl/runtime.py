@@ -6,7 +6,8 @@ import platform
 import sys
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
-CORES = os.cpu_count() or 1
+CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+"""How many this process may use, which in a container can be far fewer than the machine has."""
 
 WORKERS = min(4, CORES)
 """How many runs of windows a detector looks at side by side."""

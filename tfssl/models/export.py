@@ -21,7 +21,6 @@ from tfssl.settings import Range
 from tfssl.simulation.settings import Scenes
 from tfssl.simulation.stage import simulate_room
 
-_UNLIKE = "the exported model does not give what Keras gives, so it was not kept."
 _TRIAL = Scenes(source_spacing_m=Range(0, 1), source_clearance_m=0.1, snr_db=Range(20, 20))
 
 
@@ -39,11 +38,8 @@ def export(network: Network, layout: Layout, output: Path) -> None:
             converter = tf.lite.TFLiteConverter.from_saved_model(folder)
             converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS]
             scratch.write_bytes(converter.convert())
-        try:
-            _compare(detector, ExportedDetector(layout, scratch), layout)
-        except InputError as error:
-            remedy = " LiteRT's converter fails on layouts of many arrays; export a folder." * lite
-            raise InputError(f"{_UNLIKE}{remedy}") from error
+        if not _agree(detector, ExportedDetector(layout, scratch), layout):
+            raise InputError("the exported model does not give what Keras gives, so it was not kept.")
 
 
 def _save(detector: NetworkDetector, stated: Layout, folder: Path, windows: int | None) -> None:
@@ -66,11 +62,10 @@ def _save(detector: NetworkDetector, stated: Layout, folder: Path, windows: int 
         tf.saved_model.save(module, str(folder), serve)
 
 
-def _compare(original: Detector, exported: Detector, layout: Layout) -> None:
+def _agree(original: Detector, exported: Detector, layout: Layout) -> bool:
     audio = simulate_room(_TRIAL, layout, (0,), 8).audio
     (expected, expected_maps, _), (found, maps, _) = original.survey(audio), exported.survey(audio)
     radius = 0.01 if layout.area else 0.2
     # A source right at the threshold may fall on either side of it.
     pairs = zip(expected.above(original.threshold + 0.02), found.above(original.threshold), strict=True)
-    if not np.allclose(maps, expected_maps, atol=0.01) or any(match(b, a, radius).matches < len(a) for a, b in pairs):
-        raise InputError(_UNLIKE)
+    return np.allclose(maps, expected_maps, atol=0.01) and all(match(b, a, radius).matches == len(a) for a, b in pairs)

@@ -64,16 +64,18 @@ class NormalisedMusic:
         if self._sources >= len(mics):
             raise InputError(f"MUSIC needs more microphones than sources, not {len(mics)} for {self._sources}.")
         phases = 2 * np.pi / SPEED_OF_SOUND * _HERTZ[:, None, None] * (mics @ directions.T)
-        self._steering = (np.exp(1j * phases) / np.sqrt(len(mics))).astype(np.complex64)
+        self._steering = (np.hstack([np.cos(phases), np.sin(phases)]) / np.sqrt(len(mics))).astype(np.float32)
 
     def __call__(self, snapshots: Complexes) -> Floats:
         """[window, direction]"""
-        subspaces = np.linalg.eigh(_covariances(snapshots))[1][..., -self._sources :].conj()
+        subspaces = np.linalg.eigh(_covariances(snapshots))[1][..., -self._sources :].transpose(1, 3, 0, 2)
+        # Real rows that give each projection's real and imaginary part are far quicker to square than complex ones.
+        real, imag = subspaces.real, subspaces.imag
+        rows = np.hstack([np.concatenate(parts, axis=-1) for parts in ((real, imag), (-imag, real))])
         total = np.zeros((len(snapshots), self._steering.shape[-1]), np.float32)
         # One frequency at a time stays in the cache.
-        for subspace, steering in zip(subspaces.transpose(1, 3, 0, 2), self._steering, strict=True):
-            projections = subspace.reshape(-1, len(steering)) @ steering
-            explained = (np.abs(projections) ** 2).reshape(self._sources, *total.shape).sum(axis=0)
-            residue = np.maximum(1 - explained, 1e-6)
+        for subspace, steering in zip(rows, self._steering, strict=True):
+            projections = subspace @ steering
+            residue = np.maximum(1 - np.einsum("pwd,pwd->wd", projections, projections), np.float32(1e-6))
             total += residue.min(axis=1, keepdims=True) / residue
         return total / len(BINS)

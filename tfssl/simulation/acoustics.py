@@ -12,7 +12,7 @@ from tfssl.geometry.layout import Layout
 from tfssl.simulation.faults import Devices, draw_devices
 from tfssl.simulation.layouts import draw_layout
 from tfssl.simulation.noise import diffuse_field
-from tfssl.simulation.room import Room, shortest_rt60
+from tfssl.simulation.room import Room, Treble, shortest_rt60
 from tfssl.simulation.settings import Scenes
 
 _REACH_M = 2.5
@@ -72,6 +72,9 @@ def spaced_places(rng: np.random.Generator, gaps: Floats, count: int, spacing_m:
 def _draw_room(rng: np.random.Generator, scenes: Scenes, area: Area, mics: Floats) -> Room:
     """A room around the area and the microphones, drawn again until it can have its reverberation time."""
     echo_free, irregular = rng.random() < scenes.echo_free_share, rng.random() < scenes.irregular_share
+    treble = None
+    if scenes.beaming_share and rng.random() < scenes.beaming_share:
+        treble = Treble(rng.uniform(500, 2000), behind_db=rng.uniform(5, 22), bounce_db=rng.uniform(0, 2))
     low = np.r_[np.minimum(area.low, mics[:, :2].min(axis=0)), min(0, mics[:, 2].min() - 0.05)]
     high = np.r_[np.maximum(area.high, mics[:, :2].max(axis=0)), max(scenes.source_height_m.high, mics[:, 2].max())]
     least, most = scenes.wall_margin_m
@@ -79,7 +82,8 @@ def _draw_room(rng: np.random.Generator, scenes: Scenes, area: Area, mics: Float
         # Most areas reach nearly to the walls, so small margins are the likelier ones.
         margins = least + (most - least) * rng.random((2, 2)) * rng.random() ** 2
         corner = np.r_[high[:2] + margins[1], max(scenes.ceiling_m.draw(rng), high[2] + 0.05)]
-        room = Room(low - np.r_[margins[0], 0], corner, 0.0 if echo_free else scenes.rt60_s.draw(rng), irregular)
+        rt60_s = 0.0 if echo_free else scenes.rt60_s.draw(rng)
+        room = Room(low - np.r_[margins[0], 0], corner, rt60_s, irregular, treble)
         shortest = shortest_rt60(room.high - room.low)
         if not room.rt60_s or room.rt60_s >= shortest:
             return room

@@ -29,8 +29,13 @@ def write_demo(folder: Path, scenes: Scenes, layout: Layout, *, seed: int, secon
     ]
     with files.atomic(folder) as scratch:
         scratch.mkdir()
-        with files.failed_writes(folder, soundfile.LibsndfileError):
-            soundfile.write(scratch / "audio.wav", as_streams(take.audio, take.layout), SAMPLE_RATE)
+
+        with (
+            files.failed_writes(folder, soundfile.LibsndfileError),
+            soundfile.SoundFile(scratch / "audio.wav", "w", SAMPLE_RATE, take.layout.mic_count) as sound,
+        ):
+            for start in range(0, len(take.audio), SAMPLE_RATE):
+                sound.write(as_streams(take.audio[start : start + SAMPLE_RATE], take.layout))
         take.layout.save(scratch / "layout.toml")
         with (scratch / "labels.csv").open("w", newline="") as file:
             header = ["start_s", "end_s", *(["x", "y"] if take.layout.area else ["azimuth_deg"])]

@@ -34,6 +34,9 @@ class Scenes(Settings):
     irregular_share: float = setting(
         0.0, "Share of rooms with unlike walls, scattered echoes and sources that face one way.", most=1
     )
+    beaming_share: float = setting(
+        0.0, "Share of rooms where sources beam their treble, often at an array, and walls dull it.", most=1
+    )
 
     sounds: str = setting("", "A folder of sounds for the sources to play, in place of the built-in synthesiser.")
     source_counts: tuple[int, ...] = setting((1, 2), "Numbers of sources to draw from; repeats add weight.", most=8)

@@ -62,12 +62,20 @@ def simulate_take(rng: np.random.Generator, scenes: Scenes, layout: Layout, seco
             for at, spot in zip(heard * WINDOW_SAMPLES, spot_of.ravel(), strict=True):
                 piece = fft.rfft((dry[at : at + len(fade)] * fade).astype(np.float32), size)
                 sound[:, at : at + size] += fft.irfft(fft.rfft(responses[spot], size) * errors * piece, size)
-    background = Background(rng, acoustics.diffuse)
-    diffuse = rng.random() < scenes.diffuse_noise_share
-    noise = np.hstack([background.piece(rng, diffuse=diffuse) for _ in range(windows)])
-    sound = unit_level(sound[:, WINDOW_SAMPLES // 2 :][:, : windows * WINDOW_SAMPLES])
-    audio = sound + noise * 10 ** (-scenes.snr_db.draw(rng) / 20)
-    return Take(acoustics.layout, (0.5 * audio / np.abs(audio).max()).T, places, talking)
+    audio = _recorded(rng, scenes, sound[:, WINDOW_SAMPLES // 2 :][:, : windows * WINDOW_SAMPLES], acoustics.diffuse)
+    return Take(acoustics.layout, audio.T, places, talking)
+
+
+def _recorded(rng: np.random.Generator, scenes: Scenes, sound: Floats, field: Floats) -> Floats:
+    """Adds noise to sound [mic, sample] and sets its level, in place, since a long take fills gigabytes."""
+    background, diffuse = Background(rng, field), rng.random() < scenes.diffuse_noise_share
+    windows = np.split(sound, sound.shape[1] // WINDOW_SAMPLES, axis=1)
+    level = float(np.sqrt(np.mean([np.mean(window**2) for window in windows]))) or 1.0
+    noise_level = level * 10 ** (-scenes.snr_db.draw(rng) / 20)
+    for window in windows:
+        window += background.piece(rng, diffuse=diffuse) * noise_level
+    sound *= 0.5 / max(sound.max(), -sound.min())
+    return sound
 
 
 def _walks(rng: np.random.Generator, stops: Floats, mics: Floats, windows: int, talkers: int) -> Floats:
