@@ -28,10 +28,12 @@ def make_model(settings: Training, layout: Layout, others: Iterable[Layout] = ()
             )
         for each in (layout, *others):
             network.require_fit(each)
+        if settings.band_bins and isinstance(network.model, SteeredModel):
+            return network.model.copy(encoder=SteeredEncoder(band_bins=settings.band_bins))
         return network.model.copy()
     peaks: dict[str, Any] = {"sigma_m": settings.sigma_m, "apart_m": settings.apart_m}
     if settings.encoder == "steered":
-        model = SteeredModel(SteeredEncoder(), PolarFusion(), **peaks)
+        model = SteeredModel(SteeredEncoder(band_bins=settings.band_bins or 1), PolarFusion(), **peaks)
     elif settings.encoder == "direction":
         model = DirectionModel(layout.mic_count, settings.width, layout_toml=layout.to_toml())
     else:

@@ -40,6 +40,9 @@ class Training(Settings):
     encoders: str = setting(
         "separate", "Whether arrays of one device share a learned encoder.", choices=("separate", "shared")
     )
+    band_bins: int | None = setting(
+        None, "STFT bins in a band of the steered encoder; 2 is quicker. The initial model's, or 1.", least=1, most=2
+    )
     heatmap_loss: str = setting("cross_entropy", "The paper uses mse.", choices=("cross_entropy", "mse"))
     sigma_m: float = setting(0.3, "Width of the Gaussian drawn at each source.", least=0.01)
     apart_m: float = setting(APART_M, "Peaks nearer than this are one source. Keep it under the sources' spacing.")

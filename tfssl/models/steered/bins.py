@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import keras
 import tensorflow as tf
 
 from tfssl.audio.health import DEAD_BELOW
@@ -79,13 +80,13 @@ def pooled_cross_spectra(bins: Bins, weights: tf.Tensor) -> tf.Tensor:
     """Weighted sums of every pair's cross-spectrum over runs of frames, scaled so that a perfect match gives 1.
 
     Args:
-        weights: [array, window, run, frame in the run, bin], which sum to 1 over each run.
+        weights: [array, window, run, frame in the run, bin], which sum to 1 over each patch.
 
     Returns:
         [array, window, 2 x pair, run, bin], real parts ahead of imaginary ones.
     """
     weights = (weights / tf.maximum(bins.live_pairs, 1)[..., None, None, None])[:, :, None]
-    in_runs = tf.concat([tf.shape(bins.real)[:3], tf.shape(weights)[3:]], axis=0)
+    in_runs = (*keras.ops.shape(bins.real)[:3], *weights.shape[3:])
     # Each of a pair's two factors takes the root of the weight, since microphones are fewer than pairs.
     roots = tf.sqrt(weights)
     (real_a, real_b), (imag_a, imag_b) = (pairs(tf.reshape(x, in_runs) * roots, 2) for x in (bins.real, bins.imag))

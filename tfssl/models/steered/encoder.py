@@ -12,10 +12,11 @@ from tfssl.layers.composite import Composite
 from tfssl.layers.pointwise import Planewise, Pointwise
 from tfssl.layers.steering import AZIMUTHS, spreads, steering_tables
 from tfssl.layers.stft import Stft
+from tfssl.models.steered.bands import Bands
 from tfssl.models.steered.bins import Bins, describe_bins, log_gap, pooled_cross_spectra, shift
 
 RUNS = 4
-"""A window's frames are pooled in this many runs. One run at one frequency is a patch."""
+"""A window's frames are pooled in this many runs. One run in one band is a patch."""
 
 _BIN_WIDTH = 16
 _PATCH_WIDTH = 32
@@ -29,17 +30,21 @@ class SteeredEncoder(Composite):
 
     Arrays are encoded one by one with the same weights, so their number, order, clocks and gains do not matter.
 
+    Args:
+        band_bins: How many neighbouring bins of the STFT make one band.
+
     Returns:
         polar: [layout, array, window, azimuth, width], in each array's own frame.
-        votes: [layout, array, window, run x bin, azimuth], each patch's shares of one vote.
-        soundness: [layout, array, window, run x bin], the logit of the chance that a vote is for a source.
+        votes: [layout, array, window, run x band, azimuth], each patch's shares of one vote.
+        soundness: [layout, array, window, run x band], the logit of the chance that a vote is for a source.
         live: [layout, array, window], 1 where an array has two or more working microphones.
         features: [layout, array, window, width], a summary for discriminators.
     """
 
-    def __init__(self, width: int = 48, **kwargs: Any) -> None:
+    def __init__(self, width: int = 48, band_bins: int = 1, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.stft = Stft(size=256, hop=121, first_bin=2, stop_bin=114)
+        self.bands = Bands(self.stft.hertz, band_bins)
         self.bin_layer = Planewise(_BIN_WIDTH, use_bias=False)
         self.band_layers = keras.Sequential([Pointwise(32, "silu"), Pointwise(_BIN_WIDTH + _PATCH_WIDTH)])
         self.bin_weight = Planewise(1, use_bias=False)
@@ -70,8 +75,8 @@ class SteeredEncoder(Composite):
 
         bins = describe_bins(spectra, mic_mask)
         # The array's size in radians of each frequency's wave sets how sharp, and how ambiguous, a vote can be.
-        sizes = radius[:, None] * (2 * np.pi / SPEED_OF_SOUND * self.stft.hertz)
-        tables = batch["steering"] if "steering" in batch else steering_tables(mics, self.stft.hertz)
+        sizes = radius[:, None] * (2 * np.pi / SPEED_OF_SOUND * self.bands.hertz)
+        tables = batch["steering"] if "steering" in batch else steering_tables(mics, self.bands.hertz)
         matches, patches = self._patches(bins, tables, sizes, tf.stack(shape, axis=-1))
         votes, soundness, patches = self._votes(matches, patches, sizes)
         weights = tf.exp(tf.minimum(self.tally_weights(patches), 8))
@@ -89,23 +94,24 @@ class SteeredEncoder(Composite):
     def _patches(
         self, bins: Bins, tables: tf.Tensor, sizes: tf.Tensor, shape: tf.Tensor
     ) -> tuple[tf.Tensor, tf.Tensor]:
-        """Pools the best frames of each run and steers them.
+        """Pools the best bins of each patch and steers them.
 
         Returns:
-            Matches [array, window, run, bin, azimuth], each at its best elevation; and features
-            [feature, array, window, run, bin].
+            Matches [array, window, run, band, azimuth], each at its best elevation; and features
+            [feature, array, window, run, band].
         """
-        _, arrays, windows, frames, bands = keras.ops.shape(bins.cues)
-        octaves = np.log(self.stft.hertz / 2000) + tf.zeros_like(sizes)
+        _, arrays, windows, frames, bin_count = keras.ops.shape(bins.cues)
+        pool, spread, bands = self.bands.pool, self.bands.spread, len(self.bands.hertz)
+        octaves = np.log(self.bands.hertz / 2000) + tf.zeros_like(sizes)
         band = tf.concat([tf.stack([octaves, tf.math.log(sizes)], -1), shape[:, None] + 0 * sizes[..., None]], axis=-1)
         biases = tf.transpose(self.band_layers(band), (2, 0, 1))[:, :, None, None]
         bin_bias, patch_bias = tf.split(biases, (_BIN_WIDTH, _PATCH_WIDTH))
 
-        hidden = tf.nn.relu(self.bin_layer(bins.cues) + bin_bias)
-        hidden = tf.reshape(hidden, (_BIN_WIDTH, arrays, windows, RUNS, frames // RUNS, bands))
+        hidden = tf.nn.relu(self.bin_layer(bins.cues) + spread(bin_bias))
+        hidden = tf.reshape(hidden, (_BIN_WIDTH, arrays, windows, RUNS, frames // RUNS, bin_count))
         weights = tf.exp(tf.clip_by_value(2 * self.bin_weight(hidden)[0], -20, 20))
-        weights /= tf.reduce_sum(weights, axis=3, keepdims=True)
-        cross = pooled_cross_spectra(bins, weights)
+        weights /= spread(pool(tf.reduce_sum(weights, axis=3, keepdims=True)))
+        cross = pool(pooled_cross_spectra(bins, weights))
         items = tf.reshape(tf.transpose(cross, (0, 4, 1, 3, 2)), (arrays, bands, windows * RUNS, -1))
         level, below, above = by_elevation = [tf.matmul(items, table) for table in tf.unstack(tables)]
         matches = tf.transpose(tf.maximum(level, tf.maximum(below, above)), (0, 2, 1, 3))
@@ -114,9 +120,9 @@ class SteeredEncoder(Composite):
         peaks = tf.reshape(tf.transpose(peaks, (0, 1, 3, 2)), (len(by_elevation), arrays, windows, RUNS, bands))
         best = tf.reduce_max(peaks, axis=0)
         coherence = tf.stop_gradient(tf.reduce_sum(cross**2, axis=2)) * tf.maximum(bins.live_pairs, 1)[..., None, None]
-        focus = tf.reduce_sum(weights**2, axis=3)
+        focus = pool(tf.reduce_sum(weights**2, axis=3))
         fit = [log_gap(coherence), log_gap(best * tf.math.rsqrt(coherence + 1e-6)), 2 * best - 1, focus]
-        inputs = tf.concat([tf.reduce_sum(hidden * weights, axis=4), log_gap(peaks), tf.stack(fit)], axis=0)
+        inputs = tf.concat([pool(tf.reduce_sum(hidden * weights, axis=4)), log_gap(peaks), tf.stack(fit)], axis=0)
         patches = tf.nn.relu(self.patch_layer(inputs) + patch_bias)
         return tf.reshape(matches, (arrays, windows, RUNS, bands, len(AZIMUTHS))), patches
 
@@ -140,7 +146,8 @@ class SteeredEncoder(Composite):
         count /= tf.reduce_max(count, axis=-1, keepdims=True)
         support = tf.matmul(tf.concat([count, tf.square(count**2)], axis=2), fixed, transpose_b=True)
         over_time = tf.reduce_sum(by_run, axis=2, keepdims=True)
-        others = (shift(over_time, 2, axis=3) + shift(over_time, -2, axis=3), over_time, by_run)
+        apart = self.bands.independent_step
+        others = (shift(over_time, apart, axis=3) + shift(over_time, -apart, axis=3), over_time, by_run)
         nearby, same_band, own = (tf.reshape(tf.reduce_sum(by_run * other, axis=-1), flat) for other in others)
         context = tf.math.log(tf.stack([nearby, same_band - own, own]) * 10 + 0.01) / 2
         window = self.window_layer(tf.reduce_mean(patches, axis=3, keepdims=True))

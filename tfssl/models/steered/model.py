@@ -36,7 +36,7 @@ class SteeredModel(HeatmapModel):
         return outputs | {"rounds": self.refiner(outputs, peaks, batch["poses"], batch["area"])}
 
     def prepared(self, geometry: Batch) -> Batch:
-        return {"steering": steering_tables(geometry["mics"][0], self.encoder.stft.hertz)}
+        return {"steering": steering_tables(geometry["mics"][0], self.encoder.bands.hertz)}
 
     def supervised_losses(self, outputs: dict[str, Any], batch: Batch, heatmap_loss: str) -> dict[str, tf.Tensor]:
         heatmap = super().supervised_losses(outputs, batch, heatmap_loss)["heatmap"]

@@ -21,6 +21,7 @@ RIGHT_WITHIN_M = 0.5
 """A position's confidence is the chance that a source lies this near and that no better peak has claimed it."""
 
 _ROUNDS = 3
+_BROAD_BANDS = 7
 _STEP = AZIMUTHS[1]
 
 
@@ -189,10 +190,11 @@ def _spectral_likeness(
     shares = tf.matmul(encoded["votes"], tf.linalg.matrix_transpose(beams))
     shares = tf.stop_gradient(tf.linalg.matrix_transpose(shares) * tf.sigmoid(encoded["soundness"])[..., None, :])
     leading, patches = keras.ops.shape(shares)[:-1], shares.shape[-1]
+    broad = RUNS * _BROAD_BANDS
     # Rank is kept low for LiteRT, whose reductions take few axes.
     by_band = tf.reduce_sum(tf.reshape(shares, (-1, RUNS, patches // RUNS)), axis=1)
-    by_run = tf.reduce_sum(tf.reshape(shares, (-1, 16)), axis=1)
-    by_band, by_run = tf.reshape(by_band, (*leading, patches // RUNS)), tf.reshape(by_run, (*leading, patches // 16))
+    by_run = tf.reduce_sum(tf.reshape(shares, (-1, patches // broad)), axis=1)
+    by_band, by_run = tf.reshape(by_band, (*leading, patches // RUNS)), tf.reshape(by_run, (*leading, broad))
     typical = (belief / (tf.reduce_sum(belief, axis=-1, keepdims=True) + 1e-6))[:, None, :, None] + 0 * live
 
     def correlation(values: tf.Tensor) -> tf.Tensor:
