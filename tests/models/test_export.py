@@ -52,14 +52,11 @@ def test_a_model_keeps_its_spacing_of_sources_when_saved_and_exported(tmp_path):
         assert len(Localizer(ROOM, name, threshold=0.5).localize(AUDIO, RATE)) == count
 
 
-def test_sixteen_like_arrays_export_as_a_folder_where_litert_fails(tmp_path):
+def test_sixteen_like_arrays_export_to_litert(tmp_path):
     arrays = [dataclasses.replace(ROOM.arrays[0], name=str(at), position=(at // 4, at % 4)) for at in range(16)]
     layout = Layout(tuple(arrays), ROOM.area)
-    with pytest.raises(InputError, match="export a folder"):
-        exporting.export(load_network(None), layout, tmp_path / "many.tflite")
-    assert not list(tmp_path.iterdir())
-    exporting.export(load_network(None), layout, tmp_path / "many")
-    found = Localizer(layout, tmp_path / "many").localize(free_field(layout, [(3.6, 1.5)]), RATE)
+    exporting.export(load_network(None), layout, tmp_path / "many.tflite")
+    found = Localizer(layout, tmp_path / "many.tflite").localize(free_field(layout, [(3.6, 1.5)]), RATE)
     np.testing.assert_allclose(places(found)[0], (3.6, 1.5), atol=0.1)
 
 
@@ -82,6 +79,7 @@ def test_the_shipped_model_is_small_and_has_finite_gradients_for_geometry_even_i
     assert SHIPPED.stat().st_size < 2_000_000
     windows = AUDIO.reshape(4, -1, 10).transpose(0, 2, 1) * np.float32([1, 0, 1, 1])[:, None, None]
     batch = adapted(ROOM).batch(windows)
+    del batch["steering"]  # So that the model works out what follows from the geometry, under the tape.
     inputs = [batch[name] for name in ("mics", "poses", "corrections")]
     with tf.GradientTape() as tape:
         tape.watch(inputs)

@@ -21,7 +21,8 @@ from tfssl.geometry.layout import Layout
 PathLike = str | os.PathLike[str]
 
 # A whole number of windows, so that blocks seldom need joining.
-_BLOCK_S = 64 * WINDOW_S
+# Two full runs of a network's windows.
+_BLOCK_S = 62 * WINDOW_S
 _LENGTH_SLACK_S = 1.0
 # Sound itself takes this long to cross a room, and models are trained to bear it.
 _HARMLESS_LAG_S = 0.035

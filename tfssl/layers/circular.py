@@ -3,6 +3,7 @@
 from typing import Any
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from tfssl.layers.composite import Composite
@@ -21,7 +22,9 @@ class CircularBlock(Composite):
         self.out = Pointwise(width, kernel_initializer="zeros")
 
     def call(self, polar: tf.Tensor) -> tf.Tensor:
-        near = tf.concat([rolled(polar, self.dilation), polar, rolled(polar, -self.dilation)], axis=-1)
+        *leading, azimuths, width = keras.ops.shape(polar)
+        neighbours = (np.arange(azimuths)[:, None] + self.dilation * np.array([-1, 0, 1])) % azimuths
+        near = tf.reshape(tf.gather(polar, neighbours.ravel(), axis=-2), (*leading, azimuths, 3 * width))
         return polar + self.out(tf.nn.relu(self.local(near) + self.whole(tf.reduce_max(polar, -2, keepdims=True))))
 
 

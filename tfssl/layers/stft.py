@@ -15,7 +15,7 @@ class Stft(keras.layers.Layer):
     """Audio [..., sample] to spectra [..., frame, 2, bin], with the real parts ahead of the imaginary ones.
 
     It is a product with a DFT matrix, which every export format can express, and which computes only the bins from
-    `first_bin` up to `stop_bin`. Frames are not padded or centred.
+    `first_bin` up to `stop_bin`. Frames are of an even size, and are not padded or centred.
     """
 
     def __init__(
@@ -25,7 +25,9 @@ class Stft(keras.layers.Layer):
         self.size, self.hop = size, hop
         self.bins = np.arange(first_bin, stop_bin or size // 2 + 1)
         kernel = signal.get_window(window, size)[:, None] * np.fft.rfft(np.eye(size))[:, self.bins]
-        self._kernel = np.concatenate([kernel.real, kernel.imag], axis=1).astype(np.float32)
+        # The first sample has no mirror image in its frame, and the middle one is its own.
+        kernel[size // 2] /= 2
+        self._first, self._half = float(kernel[0, 0].real), kernel[1 : size // 2 + 1].astype(np.complex64)
         self.built = True
 
     @property
@@ -38,8 +40,18 @@ class Stft(keras.layers.Layer):
         return (WINDOW_SAMPLES - self.size) // self.hop + 1
 
     def call(self, audio: tf.Tensor) -> tf.Tensor:
-        frames = (audio.shape[-1] - self.size) // self.hop + 1
-        rows = tf.reshape(audio, (-1, audio.shape[-1]))
-        pieces = tf.concat([rows[:, at : at + self.size] for at in range(0, frames * self.hop, self.hop)], axis=1)
-        spectra = tf.matmul(tf.reshape(pieces, (-1, self.size)), self._kernel)
-        return tf.reshape(spectra, (*keras.ops.shape(audio)[:-1], frames, 2, len(self.bins)))
+        samples, half = audio.shape[-1], self.size // 2
+        starts, rows = np.arange(0, samples - self.size + 1, self.hop), tf.reshape(audio, (-1, samples))
+        # Cosines are even about a frame's middle and sines are odd, so folding the frame there halves the work.
+        early = _pieces(rows, starts + 1, half)
+        late = _pieces(tf.reverse(rows, [1]), samples - self.size - starts, half)
+        real, imag = tf.matmul(early + late, self._half.real), tf.matmul(early - late, self._half.imag)
+        if self._first:
+            real += self._first * _pieces(rows, starts, 1)
+        spectra = tf.concat([real, imag], axis=1)
+        return tf.reshape(spectra, (*keras.ops.shape(audio)[:-1], len(starts), 2, len(self.bins)))
+
+
+def _pieces(rows: tf.Tensor, starts: np.ndarray, size: int) -> tf.Tensor:
+    """Runs of `size` samples of rows [row, sample], as [row x start, sample]."""
+    return tf.reshape(tf.concat([rows[:, at : at + size] for at in starts.tolist()], axis=1), (-1, size))

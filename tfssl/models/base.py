@@ -51,7 +51,7 @@ class LocalizingModel(keras.Model):
         raise NotImplementedError
 
     def prepared(self, geometry: Batch) -> Batch:
-        """What batches of one layout may bring along, so that it is not computed again for each."""
+        """What batches of one layout may bring along, so that it is not computed again for each. It has no weights."""
         return {}
 
     def supervised_losses(self, outputs: dict[str, Any], batch: Batch, heatmap_loss: str) -> dict[str, tf.Tensor]:

@@ -26,9 +26,14 @@ _SHAPES = {
     "cells": (1, None, None, 2),
     "corrections": (1, None, None, 2, None),
     "steering": (len(ELEVATIONS), None, None, None, len(AZIMUTHS)),
+    "widths": (None, len(AZIMUTHS)),
+    "sizes": (None, None),
+    "traits": (None, 6),
+    "band_traits": (None, None, 6),
 }
 # Fewer would not pay for starting two thousand operations, and more would spill out of the cache.
-_WINDOWS_AT_ONCE = 32
+# With 32, a tensor's planes lie whole pages apart and evict one another.
+_WINDOWS_AT_ONCE = 31
 _MIC_WINDOWS_AT_ONCE = 256
 _CELL_WINDOWS_AT_ONCE = 1_000_000
 
@@ -91,10 +96,10 @@ class NetworkDetector(Detector):
         geometry = geometry_tensors(layout) | {"cells": cells}
         if network.calibration:
             geometry |= network.calibration.tensors(model.encoder.stft.hertz)
-        self.geometry = {name: tf.constant(value[None], tf.float32) for name, value in geometry.items()}
+        tensors = {name: tf.constant(value[None], tf.float32) for name, value in geometry.items()}
+        self.geometry = tensors | model.prepared(tensors)
         self.task = "positions" if area else "directions"
-        self._constants = self.geometry | model.prepared(self.geometry)
-        self._graph = network.graph(tuple(self._constants), self.task)
+        self._graph = network.graph(tuple(self.geometry), self.task)
         # Staying on the calling thread saves a wait for each small operation, but works only within one device.
         self._executor = "DEFAULT" if tf.config.get_visible_devices("GPU") else "SINGLE_THREADED_EXECUTOR"
         by_mics = _MIC_WINDOWS_AT_ONCE // geometry["mic_mask"].size
@@ -103,7 +108,7 @@ class NetworkDetector(Detector):
 
     def batch(self, windows: Floats) -> Batch:
         audio = by_array(middles(windows, self.window_samples), self.layout)
-        return self._constants | {"audio": tf.constant(audio[None], tf.float32)}
+        return self.geometry | {"audio": tf.constant(audio[None], tf.float32)}
 
     def look(self, windows: Floats) -> tuple[Peaks, Floats]:
         with tf.experimental.function_executor_type(self._executor):

@@ -29,7 +29,6 @@ def write_demo(folder: Path, scenes: Scenes, layout: Layout, *, seed: int, secon
     ]
     with files.atomic(folder) as scratch:
         scratch.mkdir()
-
         with (
             files.failed_writes(folder, soundfile.LibsndfileError),
             soundfile.SoundFile(scratch / "audio.wav", "w", SAMPLE_RATE, take.layout.mic_count) as sound,

@@ -24,14 +24,13 @@ class Bins(NamedTuple):
     live_pairs: tf.Tensor
 
 
-def describe_bins(spectra: tf.Tensor, mic_mask: tf.Tensor) -> Bins:
+def describe_bins(real: tf.Tensor, imag: tf.Tensor, mic_mask: tf.Tensor) -> Bins:
     """Finds the marks of direct sound from one source: loud, rising, even over the array, and like its neighbours.
 
     Args:
-        spectra: [array, window, mic, frame, 2, bin].
+        real, imag: The STFT [array, window, mic, frame, bin].
         mic_mask: [array, mic].
     """
-    real, imag = spectra[..., 0, :], spectra[..., 1, :]
     power = real**2 + imag**2
     levels = tf.reduce_mean(power, axis=(3, 4)) * mic_mask[:, None]
     live = tf.cast(levels > DEAD_BELOW * tf.reduce_max(levels, axis=2, keepdims=True) + 1e-24, tf.float32)

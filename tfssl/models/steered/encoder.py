@@ -3,15 +3,14 @@
 from typing import Any
 
 import keras
-import numpy as np
 import tensorflow as tf
 
-from tfssl.conventions import SPEED_OF_SOUND
 from tfssl.layers.circular import CircularBlock, rolled
 from tfssl.layers.composite import Composite
 from tfssl.layers.pointwise import Planewise, Pointwise
-from tfssl.layers.steering import AZIMUTHS, spreads, steering_tables
+from tfssl.layers.steering import AZIMUTHS
 from tfssl.layers.stft import Stft
+from tfssl.models.steered.arrays import describe_arrays
 from tfssl.models.steered.bands import Bands
 from tfssl.models.steered.bins import Bins, describe_bins, log_gap, pooled_cross_spectra, shift
 
@@ -58,30 +57,16 @@ class SteeredEncoder(Composite):
         self.polar_blocks = [CircularBlock(width, dilation) for dilation in _DILATIONS]
 
     def call(self, batch: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
-        layouts, windows, arrays, mic_count, *spectrum = keras.ops.shape(batch["spectra"])
-        spectra = tf.reshape(tf.transpose(batch["spectra"], (0, 2, 1, 3, 4, 5, 6)), (-1, windows, mic_count, *spectrum))
-        mics, mic_mask = tf.reshape(batch["mics"], (-1, mic_count, 3)), tf.reshape(batch["mic_mask"], (-1, mic_count))
-        widths, tallness = spreads(mics, mic_mask)
-        radius = tf.sqrt(2 * tf.reduce_mean(widths**2, axis=1))
-        heights = tf.reshape(batch["heights"], (-1,))
-        known = tf.cast(tf.not_equal(heights, 0), tf.float32)
-        shape = [
-            tf.math.log(radius / 0.05),
-            tf.reduce_min(widths, axis=1) / radius,
-            tallness / radius,
-            4 / tf.maximum(tf.reduce_sum(mic_mask, axis=1), 2) - 1,
-        ]
-        device = tf.stack([*shape, known, known * (tf.clip_by_value(heights, 0, 2.5) - 1.2)], axis=-1)
-
-        bins = describe_bins(spectra, mic_mask)
-        # The array's size in radians of each frequency's wave sets how sharp, and how ambiguous, a vote can be.
-        sizes = radius[:, None] * (2 * np.pi / SPEED_OF_SOUND * self.bands.hertz)
-        tables = batch["steering"] if "steering" in batch else steering_tables(mics, self.bands.hertz)
-        matches, patches = self._patches(bins, tables, sizes, tf.stack(shape, axis=-1))
-        votes, soundness, patches = self._votes(matches, patches, sizes)
+        layouts, windows, arrays, mic_count, frames, _, bin_count = keras.ops.shape(batch["spectra"])
+        parts = tf.transpose(batch["spectra"], (5, 0, 2, 1, 3, 4, 6))
+        real, imag = tf.unstack(tf.reshape(parts, (2, -1, windows, mic_count, frames, bin_count)))
+        known = batch if "steering" in batch else describe_arrays(batch, self.bands.hertz)
+        bins = describe_bins(real, imag, tf.reshape(batch["mic_mask"], (-1, mic_count)))
+        matches, patches = self._patches(bins, known["steering"], known["band_traits"])
+        votes, soundness, patches = self._votes(matches, patches, known["sizes"])
         weights = tf.exp(tf.minimum(self.tally_weights(patches), 8))
         summary = tf.transpose(tf.reduce_mean(patches, axis=3), (1, 2, 0))
-        polar = self._polar(weights, votes, summary, widths / radius[:, None], device)
+        polar = self._polar(weights, votes, summary, known["widths"], known["traits"])
         outputs = {
             "polar": polar,
             "votes": votes,
@@ -91,9 +76,7 @@ class SteeredEncoder(Composite):
         }
         return {name: tf.reshape(x, (layouts, arrays, windows, *x.shape[2:])) for name, x in outputs.items()}
 
-    def _patches(
-        self, bins: Bins, tables: tf.Tensor, sizes: tf.Tensor, shape: tf.Tensor
-    ) -> tuple[tf.Tensor, tf.Tensor]:
+    def _patches(self, bins: Bins, tables: tf.Tensor, band_traits: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """Pools the best bins of each patch and steers them.
 
         Returns:
@@ -102,9 +85,7 @@ class SteeredEncoder(Composite):
         """
         _, arrays, windows, frames, bin_count = keras.ops.shape(bins.cues)
         pool, spread, bands = self.bands.pool, self.bands.spread, len(self.bands.hertz)
-        octaves = np.log(self.bands.hertz / 2000) + tf.zeros_like(sizes)
-        band = tf.concat([tf.stack([octaves, tf.math.log(sizes)], -1), shape[:, None] + 0 * sizes[..., None]], axis=-1)
-        biases = tf.transpose(self.band_layers(band), (2, 0, 1))[:, :, None, None]
+        biases = tf.transpose(self.band_layers(band_traits), (2, 0, 1))[:, :, None, None]
         bin_bias, patch_bias = tf.split(biases, (_BIN_WIDTH, _PATCH_WIDTH))
 
         hidden = tf.nn.relu(self.bin_layer(bins.cues) + spread(bin_bias))
@@ -155,7 +136,7 @@ class SteeredEncoder(Composite):
         return tf.reshape(votes, (*flat, azimuths)), soundness, self.second_layer(tf.concat(inputs, axis=0))
 
     def _polar(
-        self, weights: tf.Tensor, votes: tf.Tensor, summary: tf.Tensor, widths: tf.Tensor, device: tf.Tensor
+        self, weights: tf.Tensor, votes: tf.Tensor, summary: tf.Tensor, widths: tf.Tensor, traits: tf.Tensor
     ) -> tf.Tensor:
         """Counts the votes in several ways, and reads the counts with convolutions around the circle."""
         tallies = tf.transpose(tf.matmul(tf.transpose(weights, (1, 2, 0, 3)), votes), (0, 1, 3, 2))
@@ -165,7 +146,7 @@ class SteeredEncoder(Composite):
         widths = widths[:, None, :, None] + tf.zeros_like(logs[..., :1])
         polar = self.polar_layer(tf.concat([logs, 2 * (later - earlier), 4 * (later + earlier - 2 * logs), widths], -1))
         whole = [tf.math.log(totals[:, :, 0]) / 3, tf.reduce_max(logs, axis=2), summary]
-        polar += self.polar_context(tf.concat([*whole, device[:, None] + 0 * summary[..., :1]], axis=-1))[:, :, None]
+        polar += self.polar_context(tf.concat([*whole, traits[:, None] + 0 * summary[..., :1]], axis=-1))[:, :, None]
         for block in self.polar_blocks:
             polar = block(polar)
         return polar

@@ -7,9 +7,10 @@ import numpy as np
 import tensorflow as tf
 
 from tfssl.geometry.area import Area
-from tfssl.layers.steering import AZIMUTHS, steering_tables, turned
+from tfssl.layers.steering import AZIMUTHS, turned
 from tfssl.models.base import Batch
 from tfssl.models.heatmap import HeatmapModel
+from tfssl.models.steered.arrays import describe_arrays
 from tfssl.models.steered.bearings import BearingHead, bearing_losses, peak_mask
 from tfssl.models.steered.refiner import Refiner, candidate_losses, strongest_peaks
 
@@ -36,7 +37,7 @@ class SteeredModel(HeatmapModel):
         return outputs | {"rounds": self.refiner(outputs, peaks, batch["poses"], batch["area"])}
 
     def prepared(self, geometry: Batch) -> Batch:
-        return {"steering": steering_tables(geometry["mics"][0], self.encoder.bands.hertz)}
+        return describe_arrays(geometry, self.encoder.bands.hertz)
 
     def supervised_losses(self, outputs: dict[str, Any], batch: Batch, heatmap_loss: str) -> dict[str, tf.Tensor]:
         heatmap = super().supervised_losses(outputs, batch, heatmap_loss)["heatmap"]
