@@ -31,7 +31,8 @@ def describe_bins(real: tf.Tensor, imag: tf.Tensor, mic_mask: tf.Tensor) -> Bins
         real, imag: The STFT [array, window, mic, frame, bin].
         mic_mask: [array, mic].
     """
-    power = real**2 + imag**2
+    # LiteRT takes `**2` for a general power, which on large tensors would double its time.
+    power = tf.square(real) + tf.square(imag)
     levels = tf.reduce_mean(power, axis=(3, 4)) * mic_mask[:, None]
     live = tf.cast(levels > DEAD_BELOW * tf.reduce_max(levels, axis=2, keepdims=True) + 1e-24, tf.float32)
     live_pairs = tf.reduce_sum(tf.multiply(*pairs(live, 2)), axis=2)
@@ -44,14 +45,14 @@ def describe_bins(real: tf.Tensor, imag: tf.Tensor, mic_mask: tf.Tensor) -> Bins
     scales = gains * inverse
     real, imag = real * scales, imag * scales
     mean_power = tf.reduce_sum(power, axis=2) / count + 1e-8
-    evenness = (tf.reduce_sum(power * inverse, axis=2) / count) ** 2 / mean_power
+    evenness = tf.square(tf.reduce_sum(power * inverse, axis=2) / count) / mean_power
 
     def unlike_previous(axis: int) -> tf.Tensor:
         """How unlike the bin before it along an axis each bin is; the first is compared with the second."""
         real_before, imag_before = tf.roll(real, 1, axis), tf.roll(imag, 1, axis)
         along = tf.reduce_sum(real * real_before + imag * imag_before, axis=2)
         across = tf.reduce_sum(imag * real_before - real * imag_before, axis=2)
-        gaps = log_gap((along**2 + across**2) / count**2)
+        gaps = log_gap((tf.square(along) + tf.square(across)) / count**2)
         return tf.concat([_cut(gaps, 1, 2, axis - 1), _cut(gaps, 1, None, axis - 1)], axis - 1)
 
     unlike_earlier, unlike_lower = unlike_previous(axis=3), unlike_previous(axis=4)

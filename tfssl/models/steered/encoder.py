@@ -100,8 +100,9 @@ class SteeredEncoder(Composite):
         peaks = tf.stack([tf.reduce_max(tf.stop_gradient(each), axis=-1) for each in by_elevation])
         peaks = tf.reshape(tf.transpose(peaks, (0, 1, 3, 2)), (len(by_elevation), arrays, windows, RUNS, bands))
         best = tf.reduce_max(peaks, axis=0)
-        coherence = tf.stop_gradient(tf.reduce_sum(cross**2, axis=2)) * tf.maximum(bins.live_pairs, 1)[..., None, None]
-        focus = pool(tf.reduce_sum(weights**2, axis=3))
+        pair_count = tf.maximum(bins.live_pairs, 1)[..., None, None]
+        coherence = tf.stop_gradient(tf.reduce_sum(tf.square(cross), axis=2)) * pair_count
+        focus = pool(tf.reduce_sum(tf.square(weights), axis=3))
         fit = [log_gap(coherence), log_gap(best * tf.math.rsqrt(coherence + 1e-6)), 2 * best - 1, focus]
         inputs = tf.concat([pool(tf.reduce_sum(hidden * weights, axis=4)), log_gap(peaks), tf.stack(fit)], axis=0)
         patches = tf.nn.relu(self.patch_layer(inputs) + patch_bias)
@@ -123,7 +124,7 @@ class SteeredEncoder(Composite):
         # A first count shows the main sources. Patches that disagree with it are noise, or a weaker source.
         by_run = tf.stop_gradient(votes)
         fixed = tf.reshape(by_run, (*flat, azimuths))
-        count = tf.matmul(tf.stop_gradient(tf.sigmoid(soundness) ** 2)[:, :, None], fixed)
+        count = tf.matmul(tf.stop_gradient(tf.square(tf.sigmoid(soundness)))[:, :, None], fixed)
         count /= tf.reduce_max(count, axis=-1, keepdims=True)
         support = tf.matmul(tf.concat([count, tf.square(count**2)], axis=2), fixed, transpose_b=True)
         over_time = tf.reduce_sum(by_run, axis=2, keepdims=True)

@@ -66,7 +66,7 @@ class Refiner(Composite):
             gaps = wrap(bearings[..., None] - AZIMUTHS) / _STEP
             seen = tf.matmul(tf.nn.relu(1 - tf.abs(gaps)), polar)
             if index == 1:
-                likeness = [_spectral_likeness(encoded, tf.exp(-0.25 * gaps**2), tf.sigmoid(logits), live)]
+                likeness = [_spectral_likeness(encoded, tf.exp(-0.25 * tf.square(gaps)), tf.sigmoid(logits), live)]
             margin = tf.reduce_min(tf.minimum(places - low, high - places), axis=-1)
             cues = tf.stack([peaks.logits / 3, logits / 3, tf.math.log(margin + 0.1), *_doubles(places, logits)], -1)
             sights = Sights(ranges, bearings + poses[..., 2], seen, live)
@@ -198,7 +198,7 @@ def _spectral_likeness(
     typical = (belief / (tf.reduce_sum(belief, axis=-1, keepdims=True) + 1e-6))[:, None, :, None] + 0 * live
 
     def correlation(values: tf.Tensor) -> tf.Tensor:
-        unit = values * (live * tf.math.rsqrt(tf.reduce_sum(values**2, axis=-1, keepdims=True) + 1e-3))
+        unit = values * (live * tf.math.rsqrt(tf.reduce_sum(tf.square(values), axis=-1, keepdims=True) + 1e-3))
         return tf.reduce_sum(unit * (tf.reduce_sum(unit, axis=1, keepdims=True) - unit), axis=-1)
 
     # Against the typical candidate, a true pairing correlates and a crossed one anticorrelates.
