@@ -27,7 +27,8 @@ def on_takes(folder: Path) -> Iterator[str]:
     _repeat(short, hour, seconds=3600)
     LARGE_LAYOUTS["16 arrays"].save(folder / "many.toml")
     yield f"export, 2 arrays to LiteRT: {command('export', layout=layout, output=layout.with_suffix('.tflite'))}"
-    yield f"export, 16 arrays to a folder: {command('export', layout=folder / 'many.toml', output=folder / 'many')}"
+    for name, output in (("LiteRT", folder / "many.tflite"), ("a folder", folder / "many")):
+        yield f"export, 16 arrays to {name}: {command('export', layout=folder / 'many.toml', output=output)}"
     for name, model in (("shipped", "shipped"), ("LiteRT", layout.with_suffix(".tflite")), ("music", "music")):
         yield f"localize with {name}, 10 s: {command('localize', layout=layout, audio=short, model=model)}"
     yield f"localize, an hour: {command('localize', layout=layout, audio=hour)}"
