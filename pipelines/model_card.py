@@ -117,7 +117,7 @@ def _exactness(models: tuple[str, ...], rooms: list[Clips]) -> Iterator[dict[str
 
 
 def _nearest(layout: Layout, places: Floats) -> Floats:
-    return np.min([distances(places, array.centre) for array in layout.arrays], axis=0)
+    return np.stack([distances(places, array.centre) for array in layout.arrays]).min(axis=0)
 
 
 def _false_alarms(model: str, rooms: list[Clips]) -> dict[str, str]:

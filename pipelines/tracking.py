@@ -49,7 +49,7 @@ class Heard:
         take, peaks = self.take, self.peaks
         tracker, radius = Tracker(take.layout, WINDOW_S, dynamics), 0.5 if take.layout.area else 10
         truth = np.stack([true_places(each, take.layout) for each in take.places])
-        rows = list(map(tracker.update, peaks.places, peaks.confidence, peaks.uncertainty))
+        rows = list(map(tracker.update, peaks.places, peaks.confidence, peaks.uncertainty, strict=True))
         tracked = [np.reshape([row[0] for row in window], (-1, truth.shape[-1])) for window in rows]
         single, together = (
             sum((match(f, t[talks], radius) for f, t, talks in zip(found, truth, take.talking, strict=True)), Score())

@@ -5,7 +5,7 @@ Lengths are metres, times seconds and angles radians counter-clockwise from +x, 
 gives it, and maps are `[..., y, x]`.
 """
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,5 +15,5 @@ WINDOW_SAMPLES = 2_560
 WINDOW_S = WINDOW_SAMPLES / SAMPLE_RATE
 SPEED_OF_SOUND = 343.0
 
-Floats: TypeAlias = NDArray[np.floating[Any]]
-Complexes: TypeAlias = NDArray[np.complexfloating[Any, Any]]
+type Floats = NDArray[np.floating[Any]]
+type Complexes = NDArray[np.complexfloating[Any, Any]]

@@ -4,13 +4,11 @@ import dataclasses
 import hashlib
 import math
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tfssl.errors import InputError, suggestion
-
-S = TypeVar("S", bound="Settings")
 
 
 class Range(NamedTuple):
@@ -60,7 +58,7 @@ def leaves(settings: Settings, prefix: str = "") -> Iterator[tuple[str, dataclas
             yield prefix + field.name, field, value
 
 
-def with_values(settings: S, values: Mapping[str, Any], prefix: str = "") -> S:
+def with_values[S: Settings](settings: S, values: Mapping[str, Any], prefix: str = "") -> S:
     """A copy of `settings` with values given under the names that `leaves` uses."""
     changes = {}
     for field in dataclasses.fields(settings):

@@ -39,11 +39,11 @@ class Bearings:
     sure: np.ndarray
 
     @classmethod
-    def of(cls, heard: Sequence[Peaks]) -> "Bearings":
+    def of(cls, heard: Sequence[Peaks]) -> Bearings:
         angles, errors, confidence = np.stack([_strongest_unsteady(peaks) for peaks in heard], axis=-1)
         return cls(np.radians(angles), np.radians(np.hypot(errors, _LEAST_ERROR_DEG)), confidence > SURE)
 
-    def __getitem__(self, windows: np.ndarray) -> "Bearings":
+    def __getitem__(self, windows: np.ndarray) -> Bearings:
         return Bearings(self.angles[windows], self.errors[windows], self.sure[windows])
 
     @functools.cached_property

@@ -69,7 +69,7 @@ def _order_faults(array: Array, audio: Floats) -> list[str]:
     fits, as_stated = {name: fit(order) for name, order in orders.items()}, fit(stated)
     name = max(fits, key=lambda name: fits[name].mean())
     needed = 1 + (_BETTER_FIT - 1) * min(1, 8 / count)
-    if fits[name].mean() < max(needed * as_stated.mean(), 0.1) or np.mean(fits[name] > as_stated) < 0.75:
+    if fits[name].mean() < max(needed * float(as_stated.mean()), 0.1) or np.mean(fits[name] > as_stated) < 0.75:
         return []
     channels = np.array(array.channels or stated)[np.argsort(orders[name])].tolist()
     return [

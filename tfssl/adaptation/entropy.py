@@ -11,7 +11,7 @@ from tfssl.audio.windows import middles
 from tfssl.conventions import Floats
 from tfssl.models.direction import DirectionModel
 
-Utterance = dict[str, tf.Tensor]
+type Utterance = dict[str, tf.Tensor]
 
 
 def entropy(logits: tf.Tensor) -> tf.Tensor:

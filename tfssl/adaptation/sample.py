@@ -39,11 +39,11 @@ class Sample:
         return len(self.layout.arrays) >= 3 or bool(self.spots)
 
     @classmethod
-    def of(cls, layout: Layout, audio: Floats, spots: Clips | None = None) -> "Sample":
+    def of(cls, layout: Layout, audio: Floats, spots: Clips | None = None) -> Sample:
         return cls(layout, audio, np.arange(len(audio)) // _STRETCH % 2 == 1, spots)
 
     @classmethod
-    def from_takes(cls, layout: Layout, takes: Sequence[Recording], labels: Path | None) -> "Sample":
+    def from_takes(cls, layout: Layout, takes: Sequence[Recording], labels: Path | None) -> Sample:
         most = min(_MOST_WINDOWS, _MOST_MIC_WINDOWS // layout.mic_count)
         every = math.ceil(sum(take.duration_s for take in takes) / WINDOW_S / most)
         audio, spot_audio, spot_sources, start = [], [], [], 0

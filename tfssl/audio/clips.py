@@ -23,10 +23,10 @@ class Clips:
     def __len__(self) -> int:
         return len(self.audio)
 
-    def __getitem__(self, windows: slice) -> "Clips":
+    def __getitem__(self, windows: slice) -> Clips:
         return Clips(self.layout, self.audio[windows], None if self.sources is None else self.sources[windows])
 
-    def at_first_arrays(self, count: int = 1, *, area: bool = False) -> "Clips":
+    def at_first_arrays(self, count: int = 1, *, area: bool = False) -> Clips:
         """The same windows as fewer arrays hear them; by default, as a task of directions."""
         layout = Layout(self.layout.arrays[:count], self.layout.area if area else None)
         return Clips(layout, self.audio[:, : layout.mic_count], self.sources)

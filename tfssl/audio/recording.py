@@ -18,7 +18,7 @@ from tfssl.errors import InputError
 from tfssl.geometry.array import Array
 from tfssl.geometry.layout import Layout
 
-PathLike = str | os.PathLike[str]
+type PathLike = str | os.PathLike[str]
 
 # A whole number of windows, so that blocks seldom need joining.
 # Two full runs of a network's windows.
@@ -54,7 +54,7 @@ class _Stream:
         lead_in = np.zeros((max(0, round(self.start_s * SAMPLE_RATE)), len(self.channels)), np.float32)
         return _resized(itertools.chain([lead_in], resampler.all(self._checked())), round(_BLOCK_S * SAMPLE_RATE))
 
-    def aligned(self, first: "_Stream") -> "_Stream":
+    def aligned(self, first: _Stream) -> _Stream:
         """Moved onto the first stream's clock: by its lag at the start, and by its drift if the take is long."""
         if (lag := self._lag_s(first, 0)) is None:
             _log.warning("%s shows no clear lag from %s, so both are taken to start together.", self.name, first.name)
@@ -69,7 +69,7 @@ class _Stream:
             return dataclasses.replace(stream, sample_rate=self.sample_rate * (1 + drift / (late_s + LISTENED_S / 2)))
         return stream
 
-    def _lag_s(self, first: "_Stream", from_s: float) -> float | None:
+    def _lag_s(self, first: _Stream, from_s: float) -> float | None:
         later = (dataclasses.replace(stream, start_s=stream.start_s - from_s) for stream in (first, self))
         return lag_s(*(onsets(itertools.islice(stream.blocks(), round(LISTENED_S / _BLOCK_S))) for stream in later))
 
@@ -103,7 +103,7 @@ class Recording:
                 _log.warning("%s ends at %.1f s; the other arrays go on without it.", stream.name, stream.duration_s)
 
     @classmethod
-    def from_files(cls, layout: Layout, paths: Sequence[PathLike]) -> "Recording":
+    def from_files(cls, layout: Layout, paths: Sequence[PathLike]) -> Recording:
         streams = []
         for path, arrays in zip(map(Path, paths), _arrays_of_each(layout, paths), strict=True):
             with open_sound(path) as file:
@@ -112,7 +112,7 @@ class Recording:
         return cls((streams[0], *(stream.aligned(streams[0]) for stream in streams[1:])))
 
     @classmethod
-    def from_samples(cls, layout: Layout, audio: np.ndarray, sample_rate: float) -> "Recording":
+    def from_samples(cls, layout: Layout, audio: np.ndarray, sample_rate: float) -> Recording:
         """`audio` is [sample, channel], with every array's channels in the layout's order."""
         require_samples(audio)
         check_sample_rate(sample_rate, "the audio")

@@ -13,7 +13,7 @@ from tfssl.cli.flagfiles import parse_arguments
 from tfssl.errors import InputError
 from tfssl.runtime import own_process
 
-Step = Callable[[flags.FlagValues], None]
+type Step = Callable[[flags.FlagValues], None]
 
 
 def run(summary: str | None, define: Step, main: Step, arguments: Sequence[str] | None = None) -> int:

@@ -10,7 +10,7 @@ from absl import flags
 from tfssl.adaptation.settings import Entropy
 from tfssl.errors import InputError
 from tfssl.inference.loading import Model, load_model
-from tfssl.settings import Range, S, Settings, as_text, check_setting, leaves, with_values
+from tfssl.settings import Range, Settings, as_text, check_setting, leaves, with_values
 
 
 class _SettingParser(flags.ArgumentParser[Any]):
@@ -59,7 +59,7 @@ class _Serializer(flags.ArgumentSerializer[Any]):
         return as_text(value)
 
 
-def read_settings(values: flags.FlagValues, defaults: S) -> S:
+def read_settings[S: Settings](values: flags.FlagValues, defaults: S) -> S:
     """`defaults`, changed by the flags that were given."""
     return with_values(defaults, {name: values[name].value for name in values if values[name].present})
 

@@ -43,7 +43,7 @@ class Records:
     shards: tuple[Shard, ...]
 
     @classmethod
-    def open(cls, folder: Path) -> "Records":
+    def open(cls, folder: Path) -> Records:
         """Reads a folder's manifest, and checks that each shard is there at its full size."""
         path = folder / FILE_NAME
         if not path.is_file():
@@ -86,7 +86,7 @@ class Records:
         if not self.labelled:
             raise InputError(f"{self.folder} has no labels. Make it with prepare --labels, or with simulate.")
 
-    def split(self, examples: int) -> tuple["Records", "Records"]:
+    def split(self, examples: int) -> tuple[Records, Records]:
         """The first shards and the last, which hold `examples` or a few more. They share no room or sound."""
         groups = [tuple(shards) for _, shards in itertools.groupby(self.shards, lambda shard: shard.group)]
         if len(groups) < 2:

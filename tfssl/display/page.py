@@ -43,7 +43,7 @@ def document(layout: Layout, title: str, moments: Iterable[str] = (), mp3: bytes
 
 
 def write_replay(path: Path, layout: Layout, title: str, moments: Iterable[str], sound: Floats) -> None:
-    mp3, gain = io.BytesIO(), 0.8 / max(sound.max(), -sound.min(), 1e-9)
+    mp3, gain = io.BytesIO(), 0.8 / max(float(sound.max()), -float(sound.min()), 1e-9)
     with soundfile.SoundFile(mp3, "w", SAMPLE_RATE, 1, format="MP3") as file:
         for start in range(0, len(sound), SAMPLE_RATE):
             file.write(sound[start : start + SAMPLE_RATE] * gain)

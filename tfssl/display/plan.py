@@ -46,7 +46,7 @@ def draw_plan(layout: Layout) -> Figure:
         halves = figure.add_gridspec(1, 2, width_ratios=(8, 2.6 * columns))
         plan, devices = figure.add_subfigure(halves[0]), figure.add_subfigure(halves[1])
         axes = plan.subplots()
-        errors = expected_error(layout, area.cells(area.grid_shape(area.size.max() / 150)))
+        errors = expected_error(layout, area.cells(area.grid_shape(float(area.size.max()) / 150)))
         image = axes.imshow(errors, "viridis_r", vmin=0, vmax=1, origin="lower", extent=(*area.x, *area.y))
         plan.colorbar(image, ax=axes, extend="max", shrink=0.7, label="Error to expect in an ordinary room (m)")
         draw_arrays(axes, layout)

@@ -14,7 +14,7 @@ MAX_APERTURE_M = 2.0
 MIN_SPACING_M = 0.002
 _LINE_TOLERANCE_M = 0.002
 
-Point = tuple[float, float, float]
+type Point = tuple[float, float, float]
 
 
 def wrap(angles: Any, period: float = 2 * np.pi) -> Any:

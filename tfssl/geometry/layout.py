@@ -44,7 +44,7 @@ class Layout:
                     )
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "Layout":
+    def load(cls, path: str | os.PathLike[str]) -> Layout:
         """Reads a layout file; docs/layouts.md describes the format."""
         text = files.read_text(Path(path))
         try:
@@ -53,7 +53,7 @@ class Layout:
             raise InputError(f"{path}: {error}") from error
 
     @classmethod
-    def from_toml(cls, text: str) -> "Layout":
+    def from_toml(cls, text: str) -> Layout:
         return cls(*layout_file.parse(text))
 
     def to_toml(self) -> str:

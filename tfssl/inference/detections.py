@@ -38,7 +38,7 @@ class Direction:
     mirror_deg: float | None = None
 
 
-Detection = Position | Direction
+type Detection = Position | Direction
 
 
 def detection(

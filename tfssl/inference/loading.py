@@ -16,7 +16,7 @@ from tfssl.runtime import pool_tensors, share_cores
 if TYPE_CHECKING:
     from tfssl.models.network import Network
 
-Model = Callable[[Layout], Detector]
+type Model = Callable[[Layout], Detector]
 """Anything that can be made ready for a layout."""
 
 _BASELINES = ("srp", "music")
@@ -36,7 +36,7 @@ def load_model(name: PathLike | None) -> Model:
     return load_network(name)
 
 
-def load_network(name: PathLike | None) -> "Network":
+def load_network(name: PathLike | None) -> Network:
     """A folder that `train` or `adapt` wrote, or a .keras file; by default, the shipped model."""
     if str(name).lower() in _BASELINES or _is_exported(path := model_file(name)):
         raise InputError(f"this needs the shipped model or a folder that train or adapt wrote, not {name}.")
@@ -49,7 +49,7 @@ def _is_exported(path: Path) -> bool:
 
 
 @functools.lru_cache(maxsize=4)
-def _cached_network(path: Path, modified_ns: int) -> "Network":
+def _cached_network(path: Path, modified_ns: int) -> Network:
     """Keeps recent networks, whose traced graphs then serve every layout; a file that has changed is read anew."""
     pool_tensors()
     from tfssl.models import saving

@@ -13,7 +13,7 @@ from tfssl.geometry.layout import Layout
 from tfssl.inference.loading import Model, load_model
 from tfssl.inference.streaming import Listener, Stream
 
-Audio = np.ndarray | PathLike | Sequence[PathLike]
+type Audio = np.ndarray | PathLike | Sequence[PathLike]
 """Samples [sample, channel], one file with every array's channels, or one file for each array."""
 
 

@@ -21,7 +21,7 @@ from tfssl.geometry.layout import Layout
 from tfssl.inference.detections import Position
 from tfssl.inference.streaming import Moment
 
-Output = Callable[[Floats, list[Moment]], None]
+type Output = Callable[[Floats, list[Moment]], None]
 
 # Commands of libsndfile that soundfile does not wrap.
 _RF64_AUTO_DOWNGRADE, _UPDATE_HEADER_AUTO = 0x1210, 0x1061

@@ -79,7 +79,7 @@ class Listener:
     def _rows(self, peaks: Peaks) -> Iterable[Sequence[tuple[Any, ...]]]:
         """Each window's sources as place, confidence, uncertainty and track."""
         if self._tracker:
-            return map(self._tracker.update, peaks.places, peaks.confidence, peaks.uncertainty)
+            return map(self._tracker.update, peaks.places, peaks.confidence, peaks.uncertainty, strict=True)
         windows = zip(peaks.places.tolist(), peaks.confidence.tolist(), peaks.uncertainty.tolist(), strict=True)
         return ([(*row, None) for row in zip(*each, strict=True) if row[1] >= self._threshold] for each in windows)
 

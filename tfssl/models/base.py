@@ -15,7 +15,7 @@ from tfssl.simulation.layouts import DEFAULT_LAYOUT
 
 FORMAT_VERSION = 1
 
-Batch = dict[str, tf.Tensor]
+type Batch = dict[str, tf.Tensor]
 """Windows grouped by layout. Every tensor leads with the layout axis; see `tfssl.data.schema.parse` for the rest."""
 
 

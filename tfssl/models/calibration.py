@@ -39,11 +39,11 @@ class Calibration:
     filters: Floats
 
     @classmethod
-    def none(cls, layout: Layout) -> "Calibration":
+    def none(cls, layout: Layout) -> Calibration:
         return cls(layout, layout, np.ones(len(layout.arrays)), np.zeros((layout.mic_count, 2, len(KNOTS_HZ))))
 
     @classmethod
-    def load(cls, path: Path) -> "Calibration":
+    def load(cls, path: Path) -> Calibration:
         with files.stored(path, FORMAT_VERSION, "Copy it again, or run adapt anew.") as stored:
             stated, corrected = Layout.from_toml(stored["stated"]), Layout.from_toml(stored["corrected"])
             filters = np.reshape(stored["filters"], (stated.mic_count, 2, len(KNOTS_HZ)))
@@ -54,7 +54,7 @@ class Calibration:
         values = {"spacings": self.spacings.tolist(), "filters": self.filters.tolist()}
         files.write_text(path, json.dumps({"format_version": FORMAT_VERSION} | layouts | values))
 
-    def of_array(self, index: int) -> "Calibration":
+    def of_array(self, index: int) -> Calibration:
         """One array alone and unturned, to find bearings in its own frame."""
         layout = Layout((dataclasses.replace(self.corrected.arrays[index], yaw=0.0),))
         return Calibration(layout, layout, self.spacings[index, None], self.filters[self.stated.mic_slices[index]])

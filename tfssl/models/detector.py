@@ -30,7 +30,7 @@ class Survey(NamedTuple):
     deaf: np.ndarray
 
     @classmethod
-    def joined(cls, parts: Iterable["Survey"]) -> "Survey":
+    def joined(cls, parts: Iterable[Survey]) -> Survey:
         peaks, maps, deaf = zip(*parts, strict=True)
         return cls(Peaks.joined(peaks), np.concatenate(maps), np.concatenate(deaf))
 

@@ -41,7 +41,7 @@ class ExportedDetector(Detector):
         )
 
 
-Runner = tuple[Callable[[Floats], dict[str, Any]], list[Any]]
+type Runner = tuple[Callable[[Floats], dict[str, Any]], list[Any]]
 """A function of audio [window, mic, sample], and the shape that it takes."""
 
 

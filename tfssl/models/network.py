@@ -47,11 +47,11 @@ class Network:
         self._traced_read = tf.function(self.read, autograph=False)
         self._graphs: dict[tuple[object, ...], Callable[[Batch], Batch]] = {}
 
-    def __call__(self, layout: Layout) -> "NetworkDetector":
+    def __call__(self, layout: Layout) -> NetworkDetector:
         self.require_fit(layout)
         return NetworkDetector(self, self.calibration.applied(layout, self.name) if self.calibration else layout)
 
-    def calibrated(self, calibration: Calibration | None) -> "Network":
+    def calibrated(self, calibration: Calibration | None) -> Network:
         """The same weights and graphs with another calibration."""
         twin = copy.copy(self)
         twin.calibration = calibration

@@ -37,7 +37,7 @@ class Labels:
     rows: tuple[Label, ...]
 
     @classmethod
-    def load(cls, path: Path, layout: Layout) -> "Labels":
+    def load(cls, path: Path, layout: Layout) -> Labels:
         """Reads a CSV table; docs/formats.md describes it."""
         lines = files.read_text(path).splitlines()
         place_columns = ("x", "y") if layout.area else ("azimuth_deg",)
@@ -53,7 +53,7 @@ class Labels:
             raise InputError(f"{path} has a header but no rows.")
         return cls(path, rows)
 
-    def of_take(self, names: Sequence[str], duration_s: float, *, alone: bool) -> "Labels":
+    def of_take(self, names: Sequence[str], duration_s: float, *, alone: bool) -> Labels:
         """The rows for the take whose files are `names`. A take that is not `alone` needs the file column."""
         if not alone and not all(row.file for row in self.rows):
             raise InputError(f"{self.path} needs a file in every row, since there are several takes.")

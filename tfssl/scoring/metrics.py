@@ -22,7 +22,7 @@ class Score:
     true: int = 0
     squared_error: float = 0.0
 
-    def __add__(self, other: "Score") -> "Score":
+    def __add__(self, other: Score) -> Score:
         return Score(
             self.matches + other.matches,
             self.found + other.found,

@@ -30,14 +30,14 @@ class Peaks:
     uncertainty: Floats
 
     @classmethod
-    def joined(cls, runs: Sequence["Peaks"]) -> "Peaks":
+    def joined(cls, runs: Sequence[Peaks]) -> Peaks:
         return cls(*(np.concatenate([getattr(run, field.name) for run in runs]) for field in dataclasses.fields(cls)))
 
     def above(self, threshold: float) -> list[Floats]:
         """Each window's places [source, 2 or 1] that reach a confidence."""
         return [places[sure] for places, sure in zip(self.places, self.confidence >= threshold, strict=True)]
 
-    def thinned(self, apart: float) -> "Peaks":
+    def thinned(self, apart: float) -> Peaks:
         """The candidates by falling confidence, with none left within `apart` of a better one."""
         order = np.argsort(-self.confidence, axis=1, kind="stable")
         rows = np.arange(len(order))[:, None]

@@ -90,7 +90,7 @@ class Room:
                 response[:, early_length:] += tail.cut(rng, final_powers)
         return responses
 
-    def _images(self, rng: np.random.Generator, sources: Floats) -> list["_Images"]:
+    def _images(self, rng: np.random.Generator, sources: Floats) -> list[_Images]:
         size = self.high - self.low
         absorption = np.full(6, _MAX_ABSORPTION * shortest_rt60(size) / self.rt60_s if self.rt60_s else 1.0)
         if self.irregular and self.rt60_s:
@@ -117,7 +117,7 @@ class Room:
         ]
 
     def _render(
-        self, rng: np.random.Generator, images: "_Images", mics: Floats, length: int, directivity: float
+        self, rng: np.random.Generator, images: _Images, mics: Floats, length: int, directivity: float
     ) -> tuple[Floats, Floats]:
         """The images that arrive within `length` samples as a response [mic, sample], and each band's power by then."""
         reach = (length - PULSE_DELAY) * SPEED_OF_SOUND / SAMPLE_RATE

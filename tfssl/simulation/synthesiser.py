@@ -42,7 +42,7 @@ def speech(rng: np.random.Generator, length: int) -> Floats:
 
     sound, start = np.zeros(padded, np.float32), 0
     while start < length:
-        phone = rng.choice(["vowel", "nasal", "fricative", "stop", "pause"], p=[0.55, 0.14, 0.15, 0.12, 0.04])
+        phone = str(rng.choice(["vowel", "nasal", "fricative", "stop", "pause"], p=[0.55, 0.14, 0.15, 0.12, 0.04]))
         if phone == "pause":
             start += int(rng.integers(800, 3000))
             continue

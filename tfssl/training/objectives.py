@@ -19,7 +19,7 @@ class Contest(NamedTuple):
     target_logits: tf.Tensor
 
 
-Judge = Callable[[tf.Tensor], tf.Tensor]
+type Judge = Callable[[tf.Tensor], tf.Tensor]
 
 
 def domain_loss(source_logits: tf.Tensor, target_logits: tf.Tensor) -> tf.Tensor:

@@ -110,7 +110,7 @@ class Training(Settings):
         return bool(self.discriminators and (self.supervised_steps or self.initial_model))
 
     @property
-    def supervised(self) -> "Training":
+    def supervised(self) -> Training:
         """These settings without any that only adversarial steps read."""
         adversarial = ("discriminator", "objective", "adversarial_", "intermediate_", "output_")
         defaults = {each.name: each.default for each in dataclasses.fields(self) if each.name.startswith(adversarial)}

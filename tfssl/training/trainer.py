@@ -15,7 +15,7 @@ from tfssl.training.settings import Training
 
 _DISCRIMINATORS = {"intermediate": IntermediateDiscriminator, "output": OutputDiscriminator}
 
-Domains = dict[str, Batch]
+type Domains = dict[str, Batch]
 """A "source" batch, a "target" batch or both. Each has its labels only if the run may use them."""
 
 
