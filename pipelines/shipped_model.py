@@ -29,6 +29,8 @@ _THIRD = (
     *(*_LATER_ROOMS, "--seed=2", "--steps=40000", "--learning_rate=0.0015", "--decay_share=0.75"),
     *("--source_beaming_share=0.6", "--band_bins=2"),
 )
+# The third stage alone is less exact than the second where two sources share one array's bearing.
+_SECOND_SHARE = 0.2
 
 
 def define(values: flags.FlagValues) -> None:
@@ -38,12 +40,24 @@ def define(values: flags.FlagValues) -> None:
 
 def main(values: flags.FlagValues) -> None:
     output = Path(values.output)
-    run = trained(method("steered", *_FIRST, *values.train_flag), output, "run")
-    for name, stage in (("second", _SECOND), ("third", _THIRD)):
-        run = trained(method("steered", *stage, f"--initial_model={run}", *values.train_flag), output, name)
+    first = trained(method("steered", *_FIRST, *values.train_flag), output, "run")
+    second = trained(method("steered", *_SECOND, f"--initial_model={first}", *values.train_flag), output, "second")
+    third = trained(method("steered", *_THIRD, f"--initial_model={second}", *values.train_flag), output, "third")
+    model = output / "model.keras"
+    save_average(model_file(second), model_file(third), model)
     if values.install:
-        shutil.copyfile(model_file(run), SHIPPED)
-    print(f"The model is {model_file(run)}. Score it with pipelines.model_card --model={run}.")
+        shutil.copyfile(model, SHIPPED)
+    print(f"The model is {model}. Score it with pipelines.model_card --model={model}.")
+
+
+def save_average(second: Path, third: Path, path: Path) -> None:
+    """Saves the third stage's model, with its weights moved part of the way back to the second's."""
+    from tfssl.models.saving import read_network, save_network
+
+    model = read_network(third)
+    pairs = zip(read_network(second).get_weights(), model.get_weights(), strict=True)
+    model.set_weights([_SECOND_SHARE * earlier + (1 - _SECOND_SHARE) * later for earlier, later in pairs])
+    save_network(model, path)
 
 
 if __name__ == "__main__":
