@@ -2,7 +2,7 @@
 
 import dataclasses
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -12,13 +12,14 @@ from pipelines.results import TEST_SEED, report
 from tfssl.audio.clips import Clips
 from tfssl.cli import command
 from tfssl.conventions import Floats
+from tfssl.geometry.area import Area
 from tfssl.geometry.layout import Layout
 from tfssl.inference.evaluation import evaluate
 from tfssl.inference.loading import load_model
 from tfssl.scoring.metrics import pair
 from tfssl.scoring.peaks import distances
 from tfssl.settings import Range
-from tfssl.simulation.layouts import DEFAULT_LAYOUT
+from tfssl.simulation.layouts import DEFAULT_LAYOUT, draw_layout
 from tfssl.simulation.settings import Scenes
 from tfssl.simulation.stage import simulate_room
 
@@ -65,8 +66,8 @@ def main(values: flags.FlagValues) -> None:
     report(output / "scores.md", rows)
     report(output / "confidence.md", list(_calibration(values.model, ordinary)))
 
-    lone = dataclasses.replace(_ROOMS, source_counts=(1,), array_counts=(8,), source_clearance_m=0.4)
-    report(output / "exactness.md", list(_exactness(models[:2], rooms(lone, values.rooms // 2))))
+    lone = dataclasses.replace(_ROOMS, source_counts=(1,), sounds=values.sounds)
+    report(output / "exactness.md", list(_exactness(models[:2], lone, values.rooms)))
     noise = rooms(dataclasses.replace(_ROOMS, source_counts=(0,), diffuse_noise_share=0.6, places_per_room=1), 200)
     report(output / "noise.md", [_false_alarms(model, noise) for model in models])
 
@@ -94,26 +95,46 @@ def _calibration(model: str, rooms: list[Clips]) -> Iterator[dict[str, str]]:
         }
 
 
-def _exactness(models: tuple[str, ...], rooms: list[Clips]) -> Iterator[dict[str, str]]:
+def _exactness(models: tuple[str, ...], lone: Scenes, rooms: int) -> Iterator[dict[str, str]]:
     """The median error of the strongest candidate, by the number of arrays and the distance from the nearest."""
+    crowded = dataclasses.replace(lone, array_counts=(8,), source_clearance_m=0.4)
+    among = [simulate_room(crowded, DEFAULT_LAYOUT, (TEST_SEED, index), 12) for index in range(rooms)]
     for count in (2, 3, 4, 6, 8):
-        fewer = [clips.at_first_arrays(count, area=True) for clips in rooms]
-        truth = [np.concatenate(clips.sources or [])[:, :2] for clips in fewer]
-        ranges = np.concatenate([_nearest(clips.layout, places) for clips, places in zip(fewer, truth, strict=True)])
-        errors = [
-            distances(
-                np.concatenate([load_model(m)(c.layout).detect(c.audio).places[:, 0] for c in fewer]),
-                np.concatenate(truth),
-            )
-            for m in models
-        ]
-        spans = {"under 0.8 m": ranges < 0.8, "all": ranges > 0, "over 4 m": ranges > 4}
-        yield {"Arrays": str(count)} | {
-            f"{name}: {' / '.join(models)}": " / ".join(f"{np.median(each[at]):.2f}" for each in errors)
-            if at.sum() >= 10
-            else "-"
-            for name, at in spans.items()
+        fewer = [clips.at_first_arrays(count, area=True) for clips in among]
+        beyond = (_beyond_the_arrays(lone, count, index) for index in range(2 * rooms))
+        (ranges, *errors), (far_ranges, *far_errors) = (_errors(models, each) for each in (fewer, beyond))
+        spans = {
+            "under 0.8 m": [each[ranges < 0.8] for each in errors],
+            "all": errors,
+            "4.5 to 5.5 m": [each[far_ranges < 5.5] for each in far_errors],
         }
+        yield {"Arrays": str(count)} | {
+            f"{name}: {' / '.join(models)} (windows)": " / ".join(f"{np.median(each):.2f}" for each in span)
+            + f" ({len(span[0])})"
+            for name, span in spans.items()
+        }
+
+
+def _beyond_the_arrays(scenes: Scenes, count: int, index: int) -> Clips:
+    """Sources 4.5 m or more from every array. A room full of arrays has no such place, so it is made 7 m longer."""
+    seed = (TEST_SEED, count, index)
+    layout = draw_layout(
+        np.random.default_rng(seed), dataclasses.replace(scenes, array_counts=(count,)), DEFAULT_LAYOUT
+    )
+    assert layout.area
+    longer = Area((0, max(array.position[0] for array in layout.arrays) + 7), layout.area.y)
+    far = dataclasses.replace(scenes, layouts="fixed", source_clearance_m=4.5)
+    return simulate_room(far, Layout(layout.arrays, longer), (*seed, 1), 12)
+
+
+def _errors(models: tuple[str, ...], rooms: Iterable[Clips]) -> Floats:
+    """[1 + model, window]: each lone source's distance from its nearest array, then each model's error."""
+    columns = []
+    for clips in rooms:
+        truth = np.concatenate(clips.sources or [])[:, :2]
+        found = (load_model(model)(clips.layout).detect(clips.audio).places[:, 0] for model in models)
+        columns.append([_nearest(clips.layout, truth), *(distances(places, truth) for places in found)])
+    return np.concatenate(columns, axis=1)
 
 
 def _nearest(layout: Layout, places: Floats) -> Floats:

@@ -1,10 +1,12 @@
+import dataclasses
 import importlib
 import pkgutil
 
+import numpy as np
 import pytest
 
 import pipelines
-from pipelines import domain_adaptation, results, yaw_recovery
+from pipelines import domain_adaptation, model_card, results, yaw_recovery
 from tests.training.tiny import TINY
 from tfssl.training import run as training
 
@@ -42,3 +44,11 @@ def test_yaws_are_recovered_in_a_room_with_echoes(run, tmp_path):
 
 def test_a_spread_is_the_sample_deviation_of_the_known_values():
     assert [results.spread(each) for each in ([0.1, None, 0.3], [0.5], [None])] == ["0.20 ± 0.14", "0.50", "-"]
+
+
+def test_a_source_five_metres_away_is_placed_better_than_by_srp():
+    lone = dataclasses.replace(model_card._ROOMS, source_counts=(1,))
+    rooms = (model_card._beyond_the_arrays(lone, 2, index) for index in range(40))
+    ranges, shipped, srp = model_card._errors(("shipped", "srp"), rooms)
+    assert 4.5 < ranges.min() < np.median(ranges) < 6.5
+    assert np.median(shipped) < np.median(srp)
