@@ -41,6 +41,7 @@ def test_an_export_finds_what_keras_finds_with_its_calibration(adapted, tmp_path
         assert len(result.stdout.splitlines()) == 1 + len(expected)
         assert " ai_edge_litert" in result.stderr
         assert " tensorflow" not in result.stderr
+        assert "WARNING" not in result.stderr
 
 
 def test_a_model_keeps_its_spacing_of_sources_when_saved_and_exported(tmp_path):

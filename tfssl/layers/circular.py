@@ -24,7 +24,9 @@ class CircularBlock(Composite):
     def call(self, polar: tf.Tensor) -> tf.Tensor:
         *leading, azimuths, width = keras.ops.shape(polar)
         neighbours = (np.arange(azimuths)[:, None] + self.dilation * np.array([-1, 0, 1])) % azimuths
-        near = tf.reshape(tf.gather(polar, neighbours.ravel(), axis=-2), (*leading, azimuths, 3 * width))
+        # LiteRT's converter misaligns 64-bit constants, and its runtime then warns of each.
+        near = tf.gather(polar, neighbours.ravel().astype(np.int32), axis=-2)
+        near = tf.reshape(near, (*leading, azimuths, 3 * width))
         return polar + self.out(tf.nn.relu(self.local(near) + self.whole(tf.reduce_max(polar, -2, keepdims=True))))
 
 

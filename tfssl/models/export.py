@@ -46,7 +46,7 @@ def _save(detector: NetworkDetector, stated: Layout, folder: Path, windows: int 
     layout, network = detector.layout, detector.network
     about = {name: getattr(detector, name) for name in ("threshold", "apart_m", "window_samples", "hop_samples")}
     about |= {"format_version": FORMAT_VERSION, "layouts": [layout.to_toml(), stated.to_toml()]}
-    mics = by_array(np.arange(layout.mic_count)[:, None], layout)[..., 0]
+    mics = by_array(np.arange(layout.mic_count, dtype=np.int32)[:, None], layout)[..., 0]
 
     @tf.function(input_signature=[tf.TensorSpec((windows, layout.mic_count, detector.window_samples))], autograph=False)
     def serve(audio: tf.Tensor) -> dict[str, tf.Tensor]:

@@ -29,10 +29,9 @@ class PolarFusion(Composite):
 
     def call(self, encoded: dict[str, tf.Tensor], poses: tf.Tensor, cells: tf.Tensor) -> tf.Tensor:
         """Logits [layout, window, y, x] at cells [layout, y, x, 2]."""
-        rings = self.rings(encoded["polar"])
-        rings = tf.reshape(rings, (*keras.ops.shape(rings)[:-1], _RINGS, _CHANNELS))
         # Nothing is negative, so a dead array's zeros leave both the sum and the maximum alone.
-        rings = _softplus(rings) * encoded["live"][..., None, None, None]
+        rings = _softplus(self.rings(encoded["polar"])) * encoded["live"][..., None, None]
+        rings = tf.reshape(rings, (*keras.ops.shape(rings)[:-1], _RINGS, _CHANNELS))
         seen = self.transform(tf.transpose(rings, (0, 1, 2, 4, 3, 5)), poses, cells)
         share = 1 / tf.maximum(tf.reduce_sum(encoded["live"], axis=1), 1)[:, None, None, :, None]
         pooled = tf.concat([tf.reduce_sum(seen, axis=1) * share, tf.reduce_max(seen, axis=1)], axis=-1)
