@@ -11,6 +11,7 @@ from tfssl.geometry.presets import preset
 from tfssl.inference.evaluation import evaluate
 from tfssl.inference.loading import load_model
 from tfssl.settings import Range
+from tfssl.simulation.layouts import draw_layout
 from tfssl.simulation.settings import Scenes
 from tfssl.simulation.stage import simulate_room
 
@@ -80,3 +81,11 @@ def test_only_its_share_of_rooms_has_a_bodys_shadow():
     shadowed = dataclasses.replace(ONE_SOURCE, shadow_db=Range(6, 6), shadow_share=0.5)
     rooms = [[simulate_room(each, ROOM, (seed,), 1).audio for each in (ONE_SOURCE, shadowed)] for seed in range(40)]
     assert 12 <= sum(np.array_equal(*pair) for pair in rooms) <= 28
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_wide_arrays_span_a_table_and_are_no_taller_than_others(seed):
+    layout = draw_layout(np.random.default_rng(seed), Scenes(layouts="random", wide_share=1), ROOM)
+    for array in layout.arrays:
+        assert 0.39 < pdist(array.offsets[:, :2]).max() < 1.91
+        assert np.ptp(array.offsets[:, 2]) < 0.5

@@ -14,6 +14,8 @@ from tfssl.geometry.layout import Layout
 from tfssl.geometry.presets import PRESETS, preset
 from tfssl.simulation.settings import Scenes
 
+_WIDE_M = (0.4, 1.9)
+
 DEFAULT_LAYOUT = Layout(
     (
         preset("respeaker-usb", "south", (3.0, 0.3), 0.0, height=1.2),
@@ -41,6 +43,8 @@ def draw_layout(rng: np.random.Generator, scenes: Scenes, layout: Layout) -> Lay
     # Many microphones cost much and teach little, so large devices come only alone or in pairs.
     most_mics = int(rng.choice([4, 8, 12], p=[0.5, 0.44, 0.06] if count <= 2 else [0.15, 0.85, 0]))
     devices = [_random_mics(rng, most_mics) for _ in range(count)]
+    if scenes.wide_share and rng.random() < scenes.wide_share:
+        devices = [_widened(rng, mics) for mics in devices]
     if rng.random() < 0.4:
         devices = devices[:1] * count
     heights = rng.uniform(0.6, 1.6, count) if rng.random() < 0.85 else rng.uniform(0.2, 2.4, count)
@@ -64,6 +68,12 @@ def _scattered(rng: np.random.Generator, arrays: tuple[Array, ...], area: Area, 
         dataclasses.replace(array, position=(x, y), yaw=rng.uniform(-np.pi, np.pi))
         for array, (x, y) in zip(arrays, places.tolist(), strict=True)
     )
+
+
+def _widened(rng: np.random.Generator, mics: Floats) -> Floats:
+    """A device [mic, 3] spread out on the plan, as over a table or along a screen."""
+    across_m = np.exp(rng.uniform(*np.log(_WIDE_M)))
+    return np.c_[mics[:, :2] * (across_m / pdist(mics[:, :2]).max()), mics[:, 2]]
 
 
 def _random_mics(rng: np.random.Generator, most: int) -> Floats:

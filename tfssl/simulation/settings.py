@@ -22,6 +22,7 @@ class Scenes(Settings):
     array_counts: tuple[int, ...] = setting(
         (2, 3, 4), "Numbers of arrays that random layouts draw from.", least=1, most=MAX_ARRAYS
     )
+    wide_share: float = setting(0.0, "Share of random layouts whose arrays are 0.4 to 1.9 m across.", most=1)
     examples_per_room: int = setting(250, "Examples that reuse one room's responses; a shard.", least=1, most=2000)
     places_per_room: int = setting(32, "Source places that have a response in each room.", least=1, most=500)
     site_seed: int | None = setting(None, "Makes every room the same room, with the same device faults.")
