@@ -1,4 +1,4 @@
-"""Trains the shipped model from nothing, on built-in sounds alone. It takes about 3 hours of two cores, and 65 GB."""
+"""Trains the shipped model from nothing, on built-in sounds alone. It takes 4 to 5 hours of two cores, and 85 GB."""
 
 import shutil
 import sys
@@ -31,6 +31,11 @@ _THIRD = (
 )
 # The third stage alone is less exact than the second where two sources share one array's bearing.
 _SECOND_SHARE = 0.2
+# Arrays as wide as a table.
+_FOURTH = (
+    *(*_LATER_ROOMS, "--seed=3", "--steps=36000", "--learning_rate=0.0008", "--decay_share=1"),
+    *("--source_beaming_share=0.6", "--source_wide_share=0.06"),
+)
 
 
 def define(values: flags.FlagValues) -> None:
@@ -43,8 +48,13 @@ def main(values: flags.FlagValues) -> None:
     first = trained(method("steered", *_FIRST, *values.train_flag), output, "run")
     second = trained(method("steered", *_SECOND, f"--initial_model={first}", *values.train_flag), output, "second")
     third = trained(method("steered", *_THIRD, f"--initial_model={second}", *values.train_flag), output, "third")
+    average = output / "average.keras"
+    # A run resumes only from the same initial bytes, and each saved file holds its own date.
+    if not average.exists():
+        save_average(model_file(second), model_file(third), average)
+    fourth = trained(method("steered", *_FOURTH, f"--initial_model={average}", *values.train_flag), output, "fourth")
     model = output / "model.keras"
-    save_average(model_file(second), model_file(third), model)
+    shutil.copyfile(model_file(fourth), model)
     if values.install:
         shutil.copyfile(model, SHIPPED)
     print(f"The model is {model}. Score it with pipelines.model_card --model={model}.")
