@@ -67,7 +67,8 @@ def main(values: flags.FlagValues) -> None:
     report(output / "confidence.md", list(_calibration(values.model, ordinary)))
 
     lone = dataclasses.replace(_ROOMS, source_counts=(1,), sounds=values.sounds)
-    report(output / "exactness.md", list(_exactness(models[:2], lone, values.rooms)))
+    among = rooms(dataclasses.replace(lone, array_counts=(8,), source_clearance_m=0.4))
+    report(output / "exactness.md", list(_exactness(models[:2], lone, among)))
     noise = rooms(dataclasses.replace(_ROOMS, source_counts=(0,), diffuse_noise_share=0.6, places_per_room=1), 200)
     report(output / "noise.md", [_false_alarms(model, noise) for model in models])
 
@@ -95,24 +96,25 @@ def _calibration(model: str, rooms: list[Clips]) -> Iterator[dict[str, str]]:
         }
 
 
-def _exactness(models: tuple[str, ...], lone: Scenes, rooms: int) -> Iterator[dict[str, str]]:
+def _exactness(models: tuple[str, ...], lone: Scenes, among: list[Clips]) -> Iterator[dict[str, str]]:
     """The median error of the strongest candidate, by the number of arrays and the distance from the nearest."""
-    crowded = dataclasses.replace(lone, array_counts=(8,), source_clearance_m=0.4)
-    among = [simulate_room(crowded, DEFAULT_LAYOUT, (TEST_SEED, index), 12) for index in range(rooms)]
     for count in (2, 3, 4, 6, 8):
         fewer = [clips.at_first_arrays(count, area=True) for clips in among]
-        beyond = (_beyond_the_arrays(lone, count, index) for index in range(2 * rooms))
+        beyond = (_beyond_the_arrays(lone, count, index) for index in range(2 * len(among)))
         (ranges, *errors), (far_ranges, *far_errors) = (_errors(models, each) for each in (fewer, beyond))
         spans = {
             "under 0.8 m": [each[ranges < 0.8] for each in errors],
             "all": errors,
             "4.5 to 5.5 m": [each[far_ranges < 5.5] for each in far_errors],
         }
-        yield {"Arrays": str(count)} | {
-            f"{name}: {' / '.join(models)} (windows)": " / ".join(f"{np.median(each):.2f}" for each in span)
-            + f" ({len(span[0])})"
-            for name, span in spans.items()
-        }
+        cells = {f"{name}: {' / '.join(models)} (windows)": _medians(span) for name, span in spans.items()}
+        yield {"Arrays": str(count)} | cells
+
+
+def _medians(errors: list[Floats]) -> str:
+    """Each model's median error, and the number of windows."""
+    windows = len(errors[0])
+    return " / ".join(f"{np.median(each):.2f}" for each in errors) + f" ({windows})" if windows >= 10 else "-"
 
 
 def _beyond_the_arrays(scenes: Scenes, count: int, index: int) -> Clips:
