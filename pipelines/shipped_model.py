@@ -1,4 +1,4 @@
-"""Trains the shipped model from nothing, on built-in sounds alone. It takes 5 to 6 hours of two cores, and 100 GB."""
+"""Trains the shipped model from nothing, on built-in sounds alone. It takes 4 to 5 hours of two cores, and 85 GB."""
 
 import shutil
 import sys
@@ -36,16 +36,6 @@ _FOURTH = (
     *(*_LATER_ROOMS, "--seed=3", "--steps=36000", "--learning_rate=0.0008", "--decay_share=1"),
     *("--source_beaming_share=0.6", "--source_wide_share=0.06"),
 )
-# A second look at the lowest 4 kHz, with echoes taken out.
-_FIFTH = (
-    *(*_FOURTH, "--seed=4", "--examples=176000", "--steps=10000", "--learning_rate=0.0005"),
-    "--dry_bins=64",
-)
-# Until it has heard one, the second look takes a buzz on every channel for a source.
-_SIXTH = (
-    *(*_FOURTH, "--seed=5", "--examples=43200", "--steps=2700", "--learning_rate=0.0002"),
-    "--source_buzz_share=0.4",
-)
 
 
 def define(values: flags.FlagValues) -> None:
@@ -63,10 +53,8 @@ def main(values: flags.FlagValues) -> None:
     if not average.exists():
         save_average(model_file(second), model_file(third), average)
     fourth = trained(method("steered", *_FOURTH, f"--initial_model={average}", *values.train_flag), output, "fourth")
-    fifth = trained(method("steered", *_FIFTH, f"--initial_model={fourth}", *values.train_flag), output, "fifth")
-    sixth = trained(method("steered", *_SIXTH, f"--initial_model={fifth}", *values.train_flag), output, "sixth")
     model = output / "model.keras"
-    shutil.copyfile(model_file(sixth), model)
+    shutil.copyfile(model_file(fourth), model)
     if values.install:
         shutil.copyfile(model, SHIPPED)
     print(f"The model is {model}. Score it with pipelines.model_card --model={model}.")

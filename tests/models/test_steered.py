@@ -7,7 +7,6 @@ from tests.scenes import RATE, ROOM, free_field, places
 from tfssl import Localizer
 from tfssl.inference.loading import load_network
 from tfssl.layers.circular import CircularBlock
-from tfssl.models.network import Network
 from tfssl.models.saving import save_network
 from tfssl.models.steered.bands import Bands
 from tfssl.training.assembly import make_model
@@ -43,18 +42,3 @@ def test_a_model_takes_its_weights_into_wider_bands_and_is_saved_with_them(tmp_p
     assert len(load_network(tmp_path).model.encoder.bands.hertz) == 56
     found = Localizer(ROOM, tmp_path).localize(free_field(ROOM, [(2.2, 3.2)]), RATE)
     np.testing.assert_allclose(places(found), [(2.2, 3.2)], atol=0.15)
-
-
-def test_a_new_dry_look_changes_nothing_until_trained_nor_ever_where_a_microphone_is_dead():
-    plain = load_network(SINGLE_BINS).model
-    dry, audio = plain.reshaped(dry_bins=32), free_field(ROOM, [(2.2, 3.2)]).T[None]
-    living = ~np.isin(np.arange(ROOM.mic_count), [each.start for each in ROOM.mic_slices])
-    windows = np.concatenate([audio, audio * living[:, None]]).astype(np.float32)
-    _, expected = Network(plain)(ROOM).look(windows)
-    detector = Network(dry)(ROOM)
-    np.testing.assert_allclose(detector.look(windows)[1], expected, atol=1e-4)
-    for weight in dry.encoder.dry_look.weights:
-        weight.assign(np.full(weight.shape, -0.1))
-    whole, with_dead = np.abs(detector.look(windows)[1] - expected).max(axis=(1, 2))
-    assert whole > 0.05
-    assert with_dead < 1e-4

@@ -14,10 +14,10 @@ from tfssl.geometry.array import unit_vectors
 AZIMUTHS = np.radians(np.arange(0, 360, 5)).astype(np.float32)
 # A flat array cannot tell up from down, so unequal steps give it three elevations in place of two.
 ELEVATIONS = np.radians([0, -22, 38]).astype(np.float32)
-DIRECTIONS = unit_vectors(AZIMUTHS, ELEVATIONS).T
 
 _MOST_PAIRS = 120
 _FINE_STEPS = 8
+_DIRECTIONS = unit_vectors(AZIMUTHS, ELEVATIONS).T
 
 
 def wrap(angles: tf.Tensor) -> tf.Tensor:
@@ -45,13 +45,13 @@ def steering_table(baselines: tf.Tensor, hertz: Floats) -> tf.Tensor:
     Returns:
         [array, bin, 2 x pair, elevation x azimuth], real parts ahead of imaginary ones.
     """
-    turns = 2 * np.pi / SPEED_OF_SOUND * tf.matmul(baselines, DIRECTIONS)[:, None, None, None]
+    turns = 2 * np.pi / SPEED_OF_SOUND * tf.matmul(baselines, _DIRECTIONS)[:, None, None, None]
     # Each frequency is a coarse step plus a fine one, and adding angles is far cheaper than taking cosines.
     steps = hertz.reshape(-1, _FINE_STEPS)[..., None, None, None]
     coarse = turns * steps[:, :1]
     fine = turns * (steps[:1] - hertz[0]) - np.array([0, np.pi / 2], np.float32)[:, None, None]
     table = tf.cos(coarse) * tf.cos(fine) - tf.sin(coarse) * tf.sin(fine)
-    return tf.reshape(table, (keras.ops.shape(baselines)[0], len(hertz), -1, DIRECTIONS.shape[1]))
+    return tf.reshape(table, (keras.ops.shape(baselines)[0], len(hertz), -1, _DIRECTIONS.shape[1]))
 
 
 def steering_tables(mics: tf.Tensor, hertz: Floats) -> tf.Tensor:

@@ -30,9 +30,6 @@ _SHAPES = {
     "sizes": (None, None),
     "traits": (None, 6),
     "band_traits": (None, None, 6),
-    "patterns": (None, 3, None),
-    "white_steering": (len(ELEVATIONS), None, None, None, len(AZIMUTHS)),
-    "white_total": (None, None, None),
 }
 # Fewer would not pay for starting two thousand operations, and more would spill out of the cache.
 # With 32, a tensor's planes lie whole pages apart and evict one another.

@@ -9,7 +9,6 @@ import keras
 import tfssl.models.direction
 import tfssl.models.learned.encoder
 import tfssl.models.learned.fusions
-import tfssl.models.steered.encoder
 import tfssl.models.steered.model  # noqa: F401
 from tfssl import files
 from tfssl.errors import InputError

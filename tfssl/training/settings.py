@@ -43,9 +43,6 @@ class Training(Settings):
     band_bins: int | None = setting(
         None, "STFT bins in a band of the steered encoder; 2 is quicker. The initial model's, or 1.", least=1, most=2
     )
-    dry_bins: int | None = setting(
-        None, "Lowest bins that it also hears with echoes taken out. The initial model's, or none.", least=16, most=112
-    )
     heatmap_loss: str = setting("cross_entropy", "The paper uses mse.", choices=("cross_entropy", "mse"))
     sigma_m: float = setting(0.3, "Width of the Gaussian drawn at each source.", least=0.01)
     apart_m: float = setting(APART_M, "Peaks nearer than this are one source. Keep it under the sources' spacing.")
@@ -84,8 +81,6 @@ class Training(Settings):
             raise InputError(
                 f"batch_size ({self.batch_size}) must be a multiple of windows_per_layout ({self.windows_per_layout})."
             )
-        if (self.dry_bins or 0) % 16:
-            raise InputError(f"dry_bins must be a multiple of 16, not {self.dry_bins}.")
         if len(set(self.discriminators)) < len(self.discriminators):
             raise InputError("discriminators names a level twice.")
         if not self.labelled:

@@ -6,13 +6,10 @@ import tensorflow as tf
 
 from tfssl.conventions import SPEED_OF_SOUND, Floats
 from tfssl.layers.steering import spreads, steering_tables
-from tfssl.models.steered.echoes import describe_whitening
 
 
-def describe_arrays(batch: dict[str, tf.Tensor], hertz: Floats, dry_hertz: Floats | None) -> dict[str, tf.Tensor]:
+def describe_arrays(batch: dict[str, tf.Tensor], hertz: Floats) -> dict[str, tf.Tensor]:
     """What follows from a batch's geometry alone, for bands at `hertz`. The arrays of all layouts share one axis.
-
-    With `dry_hertz`, it includes `describe_whitening` for those bands.
 
     Returns:
         steering: As `steering_tables` gives them.
@@ -35,8 +32,7 @@ def describe_arrays(batch: dict[str, tf.Tensor], hertz: Floats, dry_hertz: Float
         4 / tf.maximum(tf.reduce_sum(mic_mask, axis=1), 2) - 1,
     ]
     by_band = [np.log(hertz / 2000), tf.math.log(sizes), *(each[:, None] for each in shape)]
-    whitening = {} if dry_hertz is None else describe_whitening(mics, mic_mask, dry_hertz)
-    return whitening | {
+    return {
         "steering": steering_tables(mics, hertz),
         "widths": widths / radius[:, None],
         "sizes": sizes,

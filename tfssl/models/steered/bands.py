@@ -22,7 +22,7 @@ class Bands:
     def __init__(self, bin_hertz: Floats, size: int) -> None:
         self.hertz = bin_hertz.reshape(-1, size).mean(axis=1)
         self.independent_step = math.ceil(2 / size)
-        self.bin_count = len(bin_hertz)
+        self._bin_count = len(bin_hertz)
         self._members = np.eye(_BINS_AT_ONCE // size, dtype=np.float32).repeat(size, axis=0)
 
     def pool(self, values: tf.Tensor) -> tf.Tensor:
@@ -31,7 +31,7 @@ class Bands:
 
     def spread(self, values: tf.Tensor) -> tf.Tensor:
         """Each band's value [..., band] at its bins [..., bin]."""
-        return _times(values, self._members.T, self.bin_count)
+        return _times(values, self._members.T, self._bin_count)
 
 
 def _times(values: tf.Tensor, matrix: Floats, count: int) -> tf.Tensor:

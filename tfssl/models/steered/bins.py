@@ -14,20 +14,14 @@ class Bins(NamedTuple):
 
     Attributes:
         real, imag: Unit phasors [array, window, mic, frame, bin]; zero at dead microphones.
-        magnitudes: Theirs, over each microphone's level in the window.
-        power: The mean square of those, [array, window, frame, bin].
         cues: [cue, array, window, frame, bin].
         live_pairs: [array, window], how many pairs of microphones work.
-        whole: [array, window], 1 where every pair of the array's microphones works and is used.
     """
 
     real: tf.Tensor
     imag: tf.Tensor
-    magnitudes: tf.Tensor
-    power: tf.Tensor
     cues: tf.Tensor
     live_pairs: tf.Tensor
-    whole: tf.Tensor
 
 
 def describe_bins(real: tf.Tensor, imag: tf.Tensor, mic_mask: tf.Tensor) -> Bins:
@@ -51,8 +45,7 @@ def describe_bins(real: tf.Tensor, imag: tf.Tensor, mic_mask: tf.Tensor) -> Bins
     scales = gains * inverse
     real, imag = real * scales, imag * scales
     mean_power = tf.reduce_sum(power, axis=2) / count + 1e-8
-    magnitudes = power * inverse
-    evenness = tf.square(tf.reduce_sum(magnitudes, axis=2) / count) / mean_power
+    evenness = tf.square(tf.reduce_sum(power * inverse, axis=2) / count) / mean_power
 
     def unlike_previous(axis: int) -> tf.Tensor:
         """How unlike the bin before it along an axis each bin is; the first is compared with the second."""
@@ -80,9 +73,7 @@ def describe_bins(real: tf.Tensor, imag: tf.Tensor, mic_mask: tf.Tensor) -> Bins
         unlike_lower,
         shift(unlike_lower, -1, axis=3),
     ]
-    mics = tf.reduce_sum(mic_mask, axis=1, keepdims=True)
-    whole = tf.cast(2 * live_pairs >= mics * (mics - 1), tf.float32)
-    return Bins(real, imag, magnitudes, mean_power, tf.stack(cues), live_pairs, whole)
+    return Bins(real, imag, tf.stack(cues), live_pairs)
 
 
 def pooled_cross_spectra(bins: Bins, weights: tf.Tensor) -> tf.Tensor:
@@ -98,14 +89,9 @@ def pooled_cross_spectra(bins: Bins, weights: tf.Tensor) -> tf.Tensor:
     in_runs = (*keras.ops.shape(bins.real)[:3], *weights.shape[3:])
     # Each of a pair's two factors takes the root of the weight, since microphones are fewer than pairs.
     roots = tf.sqrt(weights)
-    *products, _ = outer_entries(*(tf.reshape(x, in_runs) * roots for x in (bins.real, bins.imag)))
+    (real_a, real_b), (imag_a, imag_b) = (pairs(tf.reshape(x, in_runs) * roots, 2) for x in (bins.real, bins.imag))
+    products = (real_a * real_b + imag_a * imag_b, imag_a * real_b - real_a * imag_b)
     return tf.concat([tf.reduce_sum(product, axis=4) for product in products], axis=2)
-
-
-def outer_entries(real: tf.Tensor, imag: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
-    """Outer products of vectors along axis 2: each pair's real part, its imaginary part, and each member's power."""
-    (real_a, real_b), (imag_a, imag_b) = pairs(real, 2), pairs(imag, 2)
-    return real_a * real_b + imag_a * imag_b, imag_a * real_b - real_a * imag_b, tf.square(real) + tf.square(imag)
 
 
 def log_gap(likeness: tf.Tensor) -> tf.Tensor:

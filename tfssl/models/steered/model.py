@@ -1,6 +1,6 @@
 """The heatmap model with the steered encoder, and the heads that read exact sources from it."""
 
-from typing import Any, Self
+from typing import Any
 
 import keras
 import numpy as np
@@ -10,6 +10,7 @@ from tfssl.geometry.area import Area
 from tfssl.layers.steering import AZIMUTHS, turned
 from tfssl.models.base import Batch
 from tfssl.models.heatmap import HeatmapModel
+from tfssl.models.steered.arrays import describe_arrays
 from tfssl.models.steered.bearings import BearingHead, bearing_losses, peak_mask
 from tfssl.models.steered.refiner import Refiner, candidate_losses, strongest_peaks
 
@@ -36,21 +37,7 @@ class SteeredModel(HeatmapModel):
         return outputs | {"rounds": self.refiner(outputs, peaks, batch["poses"], batch["area"])}
 
     def prepared(self, geometry: Batch) -> Batch:
-        return self.encoder.prepared(geometry)
-
-    def reshaped(self, **changes: Any) -> Self:
-        """A copy with other arguments to its encoder. It keeps every weight, and a dry look that is new starts at 0."""
-        encoder = self.encoder.from_config(self.encoder.get_config() | changes)
-        twin = self.from_config(self.get_config() | {"encoder": encoder})
-        twin.build()
-        new = (
-            {id(weight) for weight in encoder.dry_look.weights}
-            if encoder.dry_look and not self.encoder.dry_look
-            else ()
-        )
-        for weight, value in zip([each for each in twin.weights if id(each) not in new], self.weights, strict=True):
-            weight.assign(value.numpy())
-        return twin
+        return describe_arrays(geometry, self.encoder.bands.hertz)
 
     def supervised_losses(self, outputs: dict[str, Any], batch: Batch, heatmap_loss: str) -> dict[str, tf.Tensor]:
         heatmap = super().supervised_losses(outputs, batch, heatmap_loss)["heatmap"]

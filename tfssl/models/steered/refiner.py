@@ -15,7 +15,7 @@ from tfssl.layers.composite import Composite
 from tfssl.layers.explicit_transform import to_polar
 from tfssl.layers.pointwise import Pointwise
 from tfssl.layers.steering import AZIMUTHS, wrap
-from tfssl.models.steered.patches import RUNS
+from tfssl.models.steered.encoder import RUNS
 
 RIGHT_WITHIN_M = 0.5
 """A position's confidence is the chance that a source lies this near and that no better peak has claimed it."""
