@@ -123,7 +123,8 @@ def _summary(rooms: list[dict[str, Any]], name: str) -> dict[str, str]:
         [(room[name]["f1"] - room["faulty"], room["sound"] - room["faulty"]) for room in rooms]
     )
     criteria = [room[name].get("criterion", np.nan) for room in rooms]
-    correlation = stats.spearmanr(criteria, gains).statistic
+    # A method that changes no room leaves nothing to rank.
+    correlation = stats.spearmanr(criteria, gains).statistic if np.ptp([criteria, gains], axis=1).all() else np.nan
     return {
         "Method": name,
         "Mean F1 lost": f"{losses.mean():.3f}",

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import pipelines
-from pipelines import domain_adaptation, model_card, results, yaw_recovery
+from pipelines import blind_adaptation, domain_adaptation, model_card, results, yaw_recovery
 from tests.training.tiny import TINY
 from tfssl.training import run as training
 
@@ -52,3 +52,13 @@ def test_a_source_five_metres_away_is_placed_better_than_by_srp():
     ranges, shipped, srp = model_card._errors(("shipped", "srp"), rooms)
     assert 4.5 < ranges.min() < np.median(ranges) < 6.5
     assert np.median(shipped) < np.median(srp)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("scores", "expected"), [((0.5, 0.5, 0.5), "-"), ((0.5, 0.6, 0.8), "1.00")])
+def test_gains_are_ranked_only_if_they_differ(scores, expected):
+    rooms = [
+        {"sound": 0.9, "faulty": 0.5, "auto": {"f1": f1, "criterion": index, "error": 0.01}}
+        for index, f1 in enumerate(scores)
+    ]
+    assert blind_adaptation._summary(rooms, "auto")["Rank correlation of focus and F1 gains"] == expected
