@@ -42,13 +42,3 @@ def test_a_model_takes_its_weights_into_wider_bands_and_is_saved_with_them(tmp_p
     assert len(load_network(tmp_path).model.encoder.bands.hertz) == 56
     found = Localizer(ROOM, tmp_path).localize(free_field(ROOM, [(2.2, 3.2)]), RATE)
     np.testing.assert_allclose(places(found), [(2.2, 3.2)], atol=0.15)
-
-
-def test_a_model_takes_on_a_dryer_and_keeps_what_it_has_learned(tmp_path):
-    (tmp_path / "start.keras").write_bytes(SINGLE_BINS.read_bytes())
-    settings = Training(encoder="steered", initial_model=str(tmp_path / "start.keras"), dry_bins=40)
-    save_network(make_model(settings, ROOM), tmp_path / "model.keras")
-    assert load_network(tmp_path / "start.keras").model.encoder.dryer is None
-    assert load_network(tmp_path).model.encoder.dryer.bin_count == 40
-    found = Localizer(ROOM, tmp_path).localize(free_field(ROOM, [(2.2, 3.2)]), RATE)
-    np.testing.assert_allclose(places(found), [(2.2, 3.2)], atol=0.15)

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 import soundfile
 from scipy.spatial.distance import pdist
-from scipy.stats import kurtosis
 
 from tests.scenes import RATE, ROOM, microphones, toward
 from tfssl import InputError, Layout
@@ -13,7 +12,6 @@ from tfssl.inference.evaluation import evaluate
 from tfssl.inference.loading import load_model
 from tfssl.settings import Range
 from tfssl.simulation.layouts import draw_layout
-from tfssl.simulation.noise import _hum
 from tfssl.simulation.settings import Scenes
 from tfssl.simulation.stage import simulate_room
 
@@ -91,14 +89,3 @@ def test_wide_arrays_span_a_table_and_are_no_taller_than_others(seed):
     for array in layout.arrays:
         assert 0.39 < pdist(array.offsets[:, :2]).max() < 1.91
         assert np.ptp(array.offsets[:, 2]) < 0.5
-
-
-def test_a_buzz_is_a_mains_pulse_train_on_every_channel():
-    scenes = Scenes(source_counts=(0,), diffuse_noise_share=1, buzz_share=1)
-    clips = np.array([simulate_room(scenes, ROOM, (seed,), 1).audio[0] for seed in range(9)])
-    repeats = [max(np.corrcoef(clip[0, :-lag], clip[-1, lag:])[0, 1] for lag in (320, 267)) for clip in clips]
-    assert np.median(repeats) > 0.8
-    # Harmonics at random phases are nearly Gaussian, and a Gaussian's kurtosis is 3.
-    slopes = np.diff([[_hum(np.random.default_rng(seed), pulsed=each) for seed in range(9)] for each in (False, True)])
-    smooth, pulsed = np.median(kurtosis(slopes, axis=-1, fisher=False), axis=1)
-    assert smooth < 4 < 8 < pulsed

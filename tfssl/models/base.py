@@ -70,9 +70,9 @@ class LocalizingModel(keras.Model):
         batch = {name: value[None] for name, value in (geometry_tensors(layout) | {"audio": silence}).items()}
         return self.call(tf.nest.map_structure(tf.constant, batch))
 
-    def copy(self) -> Self:
-        """A model with weights of its own, in the present strategy's scope."""
-        twin = self.from_config(self.get_config())
+    def copy(self, **parts: keras.layers.Layer) -> Self:
+        """A model with weights of its own, in the present strategy's scope. New parts take the old ones' weights."""
+        twin = self.from_config(self.get_config() | parts)
         twin.build()
         twin.set_weights(self.get_weights())
         return twin

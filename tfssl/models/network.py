@@ -26,7 +26,6 @@ _SHAPES = {
     "cells": (1, None, None, 2),
     "corrections": (1, None, None, 2, None),
     "steering": (len(ELEVATIONS), None, None, None, len(AZIMUTHS)),
-    "patterns": (None, 3, None),
     "widths": (None, len(AZIMUTHS)),
     "sizes": (None, None),
     "traits": (None, 6),

@@ -23,7 +23,7 @@ def diffuse_field(rng: np.random.Generator, mics: Floats) -> Floats:
 class Background:
     """The noise of one room, from which its examples take their pieces."""
 
-    def __init__(self, rng: np.random.Generator, diffuse: Floats, buzz_share: float) -> None:
+    def __init__(self, rng: np.random.Generator, diffuse: Floats) -> None:
         """`diffuse` is the room's field [mic, FIELD_SAMPLES]."""
         sensor = colouring(rng, FIELD_SAMPLES, tilt_db=rng.uniform(-4.5, 0), ripple_db=1.5)
         ambient = colouring(rng, FIELD_SAMPLES, tilt_db=rng.uniform(-7, -1), ripple_db=3)
@@ -31,8 +31,6 @@ class Background:
         self._ambient = unit_level(filtered(diffuse, ambient))
         if rng.random() < 0.15:
             self._ambient = unit_level(self._ambient * rng.random() ** 2 + _hum(rng))
-        if buzz_share and rng.random() < buzz_share:
-            self._ambient = unit_level(self._ambient * rng.random() ** 8 + _hum(rng, pulsed=True))
 
     def piece(self, rng: np.random.Generator, *, diffuse: bool) -> Floats:
         """One window [mic, sample] of about unit level: the microphones' own noise, or mostly the room's."""
@@ -43,16 +41,8 @@ class Background:
         return self._ambient[:, second : second + WINDOW_SAMPLES] + sensor * 10 ** (rng.uniform(-35, -3) / 20)
 
 
-def _hum(rng: np.random.Generator, *, pulsed: bool = False) -> Floats:
-    """Mains hum with its harmonics [FIELD_SAMPLES], which reaches every channel alike.
-
-    A pulsed one has its harmonics in phase up to some limit, so that each cycle has an onset, as a voice does.
-    """
+def _hum(rng: np.random.Generator) -> Floats:
+    """Mains hum with its harmonics [FIELD_SAMPLES], which reaches every channel alike."""
     period = round(SAMPLE_RATE / rng.choice([50, 60]))
-    harmonics = np.arange(1, period // 2 + 1)
-    if pulsed:
-        heard = harmonics < 8 * 20 ** rng.random()
-        partials = heard * np.exp(2j * np.pi * rng.random()) * harmonics ** -rng.uniform(0.3, 1.5)
-    else:
-        partials = white_spectrum(rng, harmonics.shape) * harmonics ** -rng.uniform(0.3, 3)
+    partials = white_spectrum(rng, (period // 2,)) * np.arange(1, period // 2 + 1) ** -rng.uniform(0.3, 3)
     return unit_level(np.resize(fft.irfft(np.r_[0, partials], period), FIELD_SAMPLES)).astype(np.float32)

@@ -49,7 +49,6 @@ class Scenes(Settings):
 
     snr_db: Range = setting(Range(30.0, 40.0), "Signal-to-noise ratio over all microphones.", least=-30, most=120)
     diffuse_noise_share: float = setting(0.0, "Share of examples whose noise is mostly diffuse or a hum.", most=1)
-    buzz_share: float = setting(0.0, "Share of rooms where that noise is a rectifier's buzz on every channel.", most=1)
     fan_db: Range = setting(
         Range(-99.0, -99.0), "Level of a steady, unlabelled source; -99 for none.", least=-99, most=20
     )

@@ -35,7 +35,7 @@ class Stage:
         draw_acoustics = measured_acoustics if scenes.responses else simulated_acoustics
         self.acoustics = acoustics = draw_acoustics(rng, scenes, layout)
         self.layout, self.devices, self.places = acoustics.layout, acoustics.devices, acoustics.places
-        self.background = Background(rng, acoustics.diffuse, scenes.buzz_share)
+        self.background = Background(rng, acoustics.diffuse)
         self._gaps = cdist(self.places[:, :2], self.places[:, :2])
         if scenes.layouts == "random" and rng.random() < 0.3:
             # Heights are optional in a layout file, so models must meet layouts without them.

@@ -68,7 +68,7 @@ def simulate_take(rng: np.random.Generator, scenes: Scenes, layout: Layout, seco
 
 def _recorded(rng: np.random.Generator, scenes: Scenes, sound: Floats, field: Floats) -> Floats:
     """Adds noise to sound [mic, sample] and sets its level, in place, since a long take fills gigabytes."""
-    background, diffuse = Background(rng, field, scenes.buzz_share), rng.random() < scenes.diffuse_noise_share
+    background, diffuse = Background(rng, field), rng.random() < scenes.diffuse_noise_share
     windows = np.split(sound, sound.shape[1] // WINDOW_SAMPLES, axis=1)
     level = float(np.sqrt(np.mean([np.mean(window**2) for window in windows]))) or 1.0
     noise_level = level * 10 ** (-scenes.snr_db.draw(rng) / 20)

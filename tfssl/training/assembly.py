@@ -20,7 +20,6 @@ from tfssl.training.settings import Training
 
 def make_model(settings: Training, layout: Layout, others: Iterable[Layout] = ()) -> LocalizingModel:
     """A new model, or a copy of the initial one if that fits the layout and the `others` that it will meet."""
-    shape = {name: value for name in ("band_bins", "dry_bins") if (value := getattr(settings, name))}
     if settings.initial_model:
         network = load_network(settings.initial_model)
         if network.calibration:
@@ -29,10 +28,12 @@ def make_model(settings: Training, layout: Layout, others: Iterable[Layout] = ()
             )
         for each in (layout, *others):
             network.require_fit(each)
-        return network.model.reshaped(**shape) if isinstance(network.model, SteeredModel) else network.model.copy()
+        if settings.band_bins and isinstance(network.model, SteeredModel):
+            return network.model.copy(encoder=SteeredEncoder(band_bins=settings.band_bins))
+        return network.model.copy()
     peaks: dict[str, Any] = {"sigma_m": settings.sigma_m, "apart_m": settings.apart_m}
     if settings.encoder == "steered":
-        model = SteeredModel(SteeredEncoder(**shape), PolarFusion(), **peaks)
+        model = SteeredModel(SteeredEncoder(band_bins=settings.band_bins or 1), PolarFusion(), **peaks)
     elif settings.encoder == "direction":
         model = DirectionModel(layout.mic_count, settings.width, layout_toml=layout.to_toml())
     else:

@@ -43,12 +43,6 @@ class Training(Settings):
     band_bins: int | None = setting(
         None, "STFT bins in a band of the steered encoder; 2 is quicker. The initial model's, or 1.", least=1, most=2
     )
-    dry_bins: int | None = setting(
-        None,
-        "Lowest bins that the steered encoder takes echoes out of. The initial model's, or none.",
-        least=1,
-        most=112,
-    )
     heatmap_loss: str = setting("cross_entropy", "The paper uses mse.", choices=("cross_entropy", "mse"))
     sigma_m: float = setting(0.3, "Width of the Gaussian drawn at each source.", least=0.01)
     apart_m: float = setting(APART_M, "Peaks nearer than this are one source. Keep it under the sources' spacing.")

@@ -6,7 +6,6 @@ import tensorflow as tf
 
 from tfssl.conventions import SPEED_OF_SOUND, Floats
 from tfssl.layers.steering import spreads, steering_tables
-from tfssl.models.steered.echoes import virtual_mics
 
 
 def describe_arrays(batch: dict[str, tf.Tensor], hertz: Floats) -> dict[str, tf.Tensor]:
@@ -14,7 +13,6 @@ def describe_arrays(batch: dict[str, tf.Tensor], hertz: Floats) -> dict[str, tf.
 
     Returns:
         steering: As `steering_tables` gives them.
-        patterns: As `virtual_mics` gives them.
         widths: [array, azimuth], how wide the array looks from there, over its radius.
         sizes: [array, band], its radius in radians of the wave, which sets how sharp and how ambiguous a vote can be.
         traits: [array, 6], of its shape and its height.
@@ -36,7 +34,6 @@ def describe_arrays(batch: dict[str, tf.Tensor], hertz: Floats) -> dict[str, tf.
     by_band = [np.log(hertz / 2000), tf.math.log(sizes), *(each[:, None] for each in shape)]
     return {
         "steering": steering_tables(mics, hertz),
-        "patterns": virtual_mics(mics, mic_mask),
         "widths": widths / radius[:, None],
         "sizes": sizes,
         "traits": tf.stack([*shape, has_height, has_height * (tf.clip_by_value(heights, 0, 2.5) - 1.2)], axis=-1),

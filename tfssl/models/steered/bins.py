@@ -14,19 +14,13 @@ class Bins(NamedTuple):
 
     Attributes:
         real, imag: Unit phasors [array, window, mic, frame, bin]; zero at dead microphones.
-        magnitudes: Theirs, over each microphone's level in the window.
-        power: The mean square of those, [array, window, frame, bin].
-        cues: Each [array, window, frame, bin].
-        live_mics: [array, window, 1, 1], how many microphones work, or 2 if fewer do.
+        cues: [cue, array, window, frame, bin].
         live_pairs: [array, window], how many pairs of microphones work.
     """
 
     real: tf.Tensor
     imag: tf.Tensor
-    magnitudes: tf.Tensor
-    power: tf.Tensor
-    cues: list[tf.Tensor]
-    live_mics: tf.Tensor
+    cues: tf.Tensor
     live_pairs: tf.Tensor
 
 
@@ -51,8 +45,7 @@ def describe_bins(real: tf.Tensor, imag: tf.Tensor, mic_mask: tf.Tensor) -> Bins
     scales = gains * inverse
     real, imag = real * scales, imag * scales
     mean_power = tf.reduce_sum(power, axis=2) / count + 1e-8
-    magnitudes = power * inverse
-    evenness = tf.square(tf.reduce_sum(magnitudes, axis=2) / count) / mean_power
+    evenness = tf.square(tf.reduce_sum(power * inverse, axis=2) / count) / mean_power
 
     def unlike_previous(axis: int) -> tf.Tensor:
         """How unlike the bin before it along an axis each bin is; the first is compared with the second."""
@@ -80,7 +73,7 @@ def describe_bins(real: tf.Tensor, imag: tf.Tensor, mic_mask: tf.Tensor) -> Bins
         unlike_lower,
         shift(unlike_lower, -1, axis=3),
     ]
-    return Bins(real, imag, magnitudes, mean_power, cues, count, live_pairs)
+    return Bins(real, imag, tf.stack(cues), live_pairs)
 
 
 def pooled_cross_spectra(bins: Bins, weights: tf.Tensor) -> tf.Tensor:

@@ -13,7 +13,6 @@ from tfssl.layers.stft import Stft
 from tfssl.models.steered.arrays import describe_arrays
 from tfssl.models.steered.bands import Bands
 from tfssl.models.steered.bins import Bins, describe_bins, log_gap, pooled_cross_spectra, shift
-from tfssl.models.steered.dryer import Dryer
 
 RUNS = 4
 """A window's frames are pooled in this many runs. One run in one band is a patch."""
@@ -32,7 +31,6 @@ class SteeredEncoder(Composite):
 
     Args:
         band_bins: How many neighbouring bins of the STFT make one band.
-        dry_bins: How many of the lowest bins a `Dryer` works on; with none, there is no dryer.
 
     Returns:
         polar: [layout, array, window, azimuth, width], in each array's own frame.
@@ -42,7 +40,7 @@ class SteeredEncoder(Composite):
         features: [layout, array, window, width], a summary for discriminators.
     """
 
-    def __init__(self, width: int = 48, band_bins: int = 1, dry_bins: int = 0, **kwargs: Any) -> None:
+    def __init__(self, width: int = 48, band_bins: int = 1, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.stft = Stft(size=256, hop=121, first_bin=2, stop_bin=114)
         self.bands = Bands(self.stft.hertz, band_bins)
@@ -57,7 +55,6 @@ class SteeredEncoder(Composite):
         self.polar_layer = Pointwise(width)
         self.polar_context = Pointwise(width, use_bias=False)
         self.polar_blocks = [CircularBlock(width, dilation) for dilation in _DILATIONS]
-        self.dryer = Dryer(dry_bins) if dry_bins else None
 
     def call(self, batch: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
         layouts, windows, arrays, mic_count, frames, _, bin_count = keras.ops.shape(batch["spectra"])
@@ -65,7 +62,7 @@ class SteeredEncoder(Composite):
         real, imag = tf.unstack(tf.reshape(parts, (2, -1, windows, mic_count, frames, bin_count)))
         known = batch if "steering" in batch else describe_arrays(batch, self.bands.hertz)
         bins = describe_bins(real, imag, tf.reshape(batch["mic_mask"], (-1, mic_count)))
-        matches, patches = self._patches(bins, known)
+        matches, patches = self._patches(bins, known["steering"], known["band_traits"])
         votes, soundness, patches = self._votes(matches, patches, known["sizes"])
         weights = tf.exp(tf.minimum(self.tally_weights(patches), 8))
         summary = tf.transpose(tf.reduce_mean(patches, axis=3), (1, 2, 0))
@@ -79,26 +76,26 @@ class SteeredEncoder(Composite):
         }
         return {name: tf.reshape(x, (layouts, arrays, windows, *x.shape[2:])) for name, x in outputs.items()}
 
-    def _patches(self, bins: Bins, known: dict[str, tf.Tensor]) -> tuple[tf.Tensor, tf.Tensor]:
+    def _patches(self, bins: Bins, tables: tf.Tensor, band_traits: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """Pools the best bins of each patch and steers them.
 
         Returns:
             Matches [array, window, run, band, azimuth], each at its best elevation; and features
             [feature, array, window, run, band].
         """
-        arrays, windows, frames, bin_count = keras.ops.shape(bins.power)
+        _, arrays, windows, frames, bin_count = keras.ops.shape(bins.cues)
         pool, spread, bands = self.bands.pool, self.bands.spread, len(self.bands.hertz)
-        biases = tf.transpose(self.band_layers(known["band_traits"]), (2, 0, 1))[:, :, None, None]
+        biases = tf.transpose(self.band_layers(band_traits), (2, 0, 1))[:, :, None, None]
         bin_bias, patch_bias = tf.split(biases, (_BIN_WIDTH, _PATCH_WIDTH))
 
-        bins, hidden = self._bin_features(bins, known["patterns"], spread(bin_bias))
+        hidden = tf.nn.relu(self.bin_layer(bins.cues) + spread(bin_bias))
         hidden = tf.reshape(hidden, (_BIN_WIDTH, arrays, windows, RUNS, frames // RUNS, bin_count))
         weights = tf.exp(tf.clip_by_value(2 * self.bin_weight(hidden)[0], -20, 20))
         weights /= spread(pool(tf.reduce_sum(weights, axis=3, keepdims=True)))
         cross = pool(pooled_cross_spectra(bins, weights))
         items = tf.reshape(tf.transpose(cross, (0, 4, 1, 3, 2)), (arrays, bands, windows * RUNS, -1))
-        level, below, above = by_elevation = [tf.matmul(items, table) for table in tf.unstack(known["steering"])]
-        matches = tf.maximum(level, tf.maximum(below, above))
+        level, below, above = by_elevation = [tf.matmul(items, table) for table in tf.unstack(tables)]
+        matches = tf.transpose(tf.maximum(level, tf.maximum(below, above)), (0, 2, 1, 3))
 
         peaks = tf.stack([tf.reduce_max(tf.stop_gradient(each), axis=-1) for each in by_elevation])
         peaks = tf.reshape(tf.transpose(peaks, (0, 1, 3, 2)), (len(by_elevation), arrays, windows, RUNS, bands))
@@ -109,15 +106,7 @@ class SteeredEncoder(Composite):
         fit = [log_gap(coherence), log_gap(best * tf.math.rsqrt(coherence + 1e-6)), 2 * best - 1, focus]
         inputs = tf.concat([pool(tf.reduce_sum(hidden * weights, axis=4)), log_gap(peaks), tf.stack(fit)], axis=0)
         patches = tf.nn.relu(self.patch_layer(inputs) + patch_bias)
-        if self.dryer:
-            matches = self.dryer.leaned(matches, by_elevation, patches)
-        return tf.reshape(tf.transpose(matches, (0, 2, 1, 3)), (arrays, windows, RUNS, bands, len(AZIMUTHS))), patches
-
-    def _bin_features(self, bins: Bins, patterns: tf.Tensor, bias: tf.Tensor) -> tuple[Bins, tf.Tensor]:
-        """The bins to pool, and their features [feature, array, window, frame, bin]."""
-        dried = self.dryer(bins, patterns) if self.dryer else None
-        hidden = tf.nn.relu(self.bin_layer(tf.stack(bins.cues + ([dried.novelty] if dried else []))) + bias)
-        return self.dryer.blended(bins, dried, hidden) if self.dryer and dried else bins, hidden
+        return tf.reshape(matches, (arrays, windows, RUNS, bands, len(AZIMUTHS))), patches
 
     def _votes(self, matches: tf.Tensor, patches: tf.Tensor, sizes: tf.Tensor) -> tuple[tf.Tensor, ...]:
         """Each patch's vote, its soundness, and its features given the other votes.

@@ -1,6 +1,6 @@
 """The heatmap model with the steered encoder, and the heads that read exact sources from it."""
 
-from typing import Any, Self
+from typing import Any
 
 import keras
 import numpy as np
@@ -38,17 +38,6 @@ class SteeredModel(HeatmapModel):
 
     def prepared(self, geometry: Batch) -> Batch:
         return describe_arrays(geometry, self.encoder.bands.hertz)
-
-    def reshaped(self, **changes: Any) -> Self:
-        """A copy with other arguments to its encoder. It keeps every weight, and any that are new start at zero."""
-        encoder = self.encoder.from_config(self.encoder.get_config() | changes)
-        twin = self.from_config(self.get_config() | {"encoder": encoder})
-        twin.build()
-        new = set(map(id, encoder.dryer.weights)) if encoder.dryer and not self.encoder.dryer else set()
-        for weight, old in zip([each for each in twin.weights if id(each) not in new], self.weights, strict=True):
-            # A dryer brings a further cue, and so a further row of weights.
-            weight.assign(np.pad(old.numpy(), [(0, more) for more in np.subtract(weight.shape, old.shape)]))
-        return twin
 
     def supervised_losses(self, outputs: dict[str, Any], batch: Batch, heatmap_loss: str) -> dict[str, tf.Tensor]:
         heatmap = super().supervised_losses(outputs, batch, heatmap_loss)["heatmap"]
